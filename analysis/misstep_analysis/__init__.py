@@ -1,0 +1,1 @@
+"""From stored traces to verdicts, suspects and ranked failure patterns."""

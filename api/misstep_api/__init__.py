@@ -1,0 +1,1 @@
+"""The REST API, the command line and the console."""

@@ -1,0 +1,1 @@
+"""Record what LLM agents do, so that Misstep can say where they fail."""

@@ -1,0 +1,1 @@
+"""From files and requests to validated, redacted steps in a store."""

@@ -1,0 +1,1 @@
+"""Store contracts and their back ends."""

@@ -1,0 +1,208 @@
+"""What every back end promises. The docstrings are the specification, held by one test suite."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Generic, Literal, Protocol, TypeVar
+
+from msgspec import Struct
+
+from misstep.assembly import assemble
+from misstep.model import Fragment, Outcome, Trace
+from misstep_storage.summary import Summary
+
+T = TypeVar("T")
+
+HOUR_NS = 3600 * 10**9
+DAY_NS = 24 * HOUR_NS
+PARTITIONS = 64
+
+Dimension = Literal["hour", "day", "project", "release", "outcome", "signature"]
+
+
+class StoreUnavailable(Exception):
+    """The store cannot work now (down, busy or full). The same call may succeed later."""
+
+
+class Conflict(Exception):
+    """A document changed after it was read."""
+
+
+class BadRequest(ValueError):
+    """The caller's input can never succeed. The message names the cause."""
+
+
+class NotFound(LookupError):
+    """No such trace, pattern or record. The message names it."""
+
+
+class Page(Struct, Generic[T], kw_only=True):
+    """Part of a list. `next` is the cursor of the following part, and `note` says what was covered."""
+
+    items: list[T]
+    next: str | None = None
+    note: str | None = None
+
+
+class TraceFilter(Struct, kw_only=True, frozen=True):
+    """Conditions that must all hold. A trace's time is its start, or its arrival if it has no times."""
+
+    project: str | None = None
+    since_ns: int | None = None  # inclusive
+    until_ns: int | None = None  # exclusive
+    outcome: Outcome | None = None
+    agent: str | None = None
+    tool: str | None = None
+    finding: str | None = None
+    user_id: str | None = None
+    session_id: str | None = None
+    release: str | None = None
+    # Fingerprints, of which one must match. An empty tuple matches nothing.
+    signatures: tuple[str, ...] | None = None
+
+
+class StoredTrace(Struct, kw_only=True):
+    """All that a store holds of one trace."""
+
+    # Its steps and updates as written, each once and in order.
+    content: Fragment
+    # Changes with every write that may have changed the content.
+    revision: int
+    arrived_ns: int
+    # None while the trace awaits diagnosis.
+    summary: Summary | None = None
+    # The cold file that holds its earlier steps, if it was moved.
+    cold_location: str | None = None
+
+    def trace(self) -> Trace:
+        return assemble(self.content.trace_id, [self.content])
+
+
+class TraceRow(Struct):
+    """A line of a listing. `summary` is None while the trace awaits diagnosis."""
+
+    trace_id: str
+    summary: Summary | None
+
+
+class SearchHit(Struct, kw_only=True):
+    """A trace, and its steps that hold every word of the query."""
+
+    trace_id: str
+    step_ids: list[str]
+    snippet: str
+
+
+class Tally(Struct, kw_only=True):
+    """Totals of one group of traces. Dimensions that were not asked for are None."""
+
+    # The start of the UTC hour or day.
+    time_ns: int | None = None
+    project: str | None = None
+    release: str | None = None
+    outcome: Outcome | None = None
+    signature: str | None = None
+    count: int = 0
+    # These sums are multiplied by each trace's weight.
+    weight: float = 0.0
+    tokens: float = 0.0
+    cost_usd: float = 0.0
+    wasted_tokens: float = 0.0
+    wasted_cost_usd: float = 0.0
+    wasted_seconds: float = 0.0
+
+
+class Audience(Struct):
+    """Distinct users and sessions. Exact up to 10,000 each, and within 3% beyond."""
+
+    users: int
+    sessions: int
+
+
+class Document(Struct):
+    """A stored JSON value. `version` is opaque, and changes with each write."""
+
+    key: str
+    body: bytes
+    version: str
+
+
+class Sink(Protocol):
+    """Where accepted steps go."""
+
+    def write(self, fragments: Sequence[Fragment]) -> None:
+        """Returns only once the fragments are durable, or raises `StoreUnavailable`.
+
+        Idempotent on trace and step id, in any order and any split. The same durable write marks
+        each changed trace as awaiting diagnosis. Fragments of erased traces or users are dropped.
+        """
+
+
+class Documents(Protocol):
+    """Keyed JSON for all that is not a trace. Use it through `misstep_storage.collection`."""
+
+    def get(self, collection: str, keys: Sequence[str]) -> list[Document]:
+        """The documents that exist, in the order asked. Sees every completed write."""
+
+    def page(self, collection: str, limit: int, after: str | None = None) -> list[Document]:
+        """Documents in order of key, starting past `after`."""
+
+    def count(self, collection: str) -> int: ...
+
+    def put(self, collection: str, bodies: Mapping[str, bytes], cites: Mapping[str, Sequence[str]]) -> None:
+        """Creates or overwrites, durably. Erasing a trace deletes each document that cites it."""
+
+    def swap(self, collection: str, key: str, body: bytes, version: str | None) -> str:
+        """Writes only over `version` (None: only if absent), else raises `Conflict`. Gives the new one."""
+
+    def delete(self, collection: str, keys: Sequence[str]) -> None:
+        """Missing keys are ignored."""
+
+
+class Store(Sink, Protocol):
+    """The authoritative store. Safe to share between threads; any call may raise `StoreUnavailable`."""
+
+    @property
+    def documents(self) -> Documents: ...
+
+    def read(self, trace_ids: Sequence[str]) -> list[StoredTrace]:
+        """The traces that have a step or a cold copy, in the order asked. Sees every completed write."""
+
+    def pending(self, limit: int, partitions: Sequence[int] | None = None) -> list[str]:
+        """Ids awaiting diagnosis, longest waiting first, optionally of some of the `PARTITIONS`."""
+
+    def backlog(self) -> int:
+        """How many traces await diagnosis."""
+
+    def save_summaries(self, diagnosed: Iterable[tuple[StoredTrace, Summary]]) -> None:
+        """Stores each summary and clears the mark, unless the trace was written since it was read.
+
+        A trace counts once in every total, however often it is saved.
+        """
+
+    def mark_all_pending(self) -> None:
+        """Asks for every trace to be diagnosed again."""
+
+    def list_traces(self, where: TraceFilter, limit: int, cursor: str | None = None) -> Page[TraceRow]:
+        """Hot traces, newest first. One never diagnosed matches conditions on time and no other.
+
+        Raises `BadRequest` for a cursor that this store did not give.
+        """
+
+    def summaries(self, where: TraceFilter, limit: int | None = None) -> Iterator[Summary]:
+        """The latest summary of each diagnosed trace, hot or cold, newest first, as a stream."""
+
+    def search(self, text: str, where: TraceFilter, limit: int, cursor: str | None = None) -> Page[SearchHit]:
+        """Hot traces with a step that holds every word of `text`, whatever the case.
+
+        A run of Chinese, Japanese or Korean characters matches anywhere inside a longer run.
+        """
+
+    def tally(self, where: TraceFilter, by: Sequence[Dimension] = ()) -> list[Tally]:
+        """Totals over diagnosed traces, hot or cold, for each group that has any, in no set order.
+
+        Fastest when `where` names only dimensions and whole hours.
+        """
+
+    def audience(self, where: TraceFilter) -> Audience:
+        """Who had the matching traces, hot or cold."""
+
+    def close(self) -> None: ...
