@@ -1,0 +1,155 @@
+"""Walks files and folders, and hands each record to the reader of its format."""
+
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from misstep.model import Fragment, Outcome, TraceInfo, Update
+from misstep_ingest.files.chat import ChatReader, find_messages
+from misstep_ingest.files.records import Record, read_records
+from misstep_ingest.values import dig
+
+_TRACE_SUFFIXES = {".json", ".jsonl", ".ndjson", ".pb", ".binpb"}
+_FALSE_WORDS = {"", "false", "no", "n", "0", "0.0", "fail", "failed", "failure", "error"}
+_UNKNOWN = "not a trace: expected Misstep JSON, OTLP, a Langfuse export or a list of chat messages"
+
+
+class ReadOptions(Struct, kw_only=True, frozen=True):
+    """What the user says about the runs in the files."""
+
+    # A field of each record, or a dotted path to one, that is truthy on success.
+    outcome_field: str | None = None
+    failed: bool = False
+    project: str | None = None
+
+
+class Problem(Struct, frozen=True):
+    """Something that could not be read. `position` is empty where that is the whole file."""
+
+    file: str
+    position: str
+    cause: str
+
+    def __str__(self) -> str:
+        return f"{self.file}{self.position and ', '}{self.position}: {self.cause}"
+
+
+class Skipped(Struct, frozen=True):
+    """A file, found in a folder, that holds no traces."""
+
+    file: str
+
+
+def list_files(paths: Sequence[Path | str]) -> dict[Path, bool]:
+    """Each file once, in input order and natural order within folders, and whether it was named."""
+    files: dict[Path, tuple[Path, bool]] = {}
+    for path in map(Path, paths):
+        for file in sorted(_walk(path), key=_natural_order) if path.is_dir() else [path]:
+            files.setdefault(file.resolve(), (file, file is path))
+    return dict(files.values())
+
+
+def read_paths(
+    paths: Sequence[Path | str], options: ReadOptions | None = None
+) -> Iterator[Fragment | Problem | Skipped]:
+    """Streams what the files hold. One trace may come as several fragments."""
+    reader = FileReader(options or ReadOptions())
+    for file, named in list_files(paths).items():
+        yield from reader.read(file, named)
+
+
+class FileReader:
+    """Reads the files of one import."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        self._options = options
+        self._chats = ChatReader()
+
+    def read(self, file: Path, named: bool) -> Iterator[Fragment | Problem | Skipped]:
+        """A file in a folder may be anything, so it has problems only if it seems meant as traces."""
+        held: list[Problem] = []
+        has_traces = False
+        for item in self._read_file(file):
+            if has_traces:
+                yield item
+            elif isinstance(item, Problem):
+                held += [item] * (len(held) < 1000)
+            else:
+                has_traces = True
+                yield from (*held, item)
+        if has_traces:
+            return
+        broken = [problem for problem in held if problem.cause != _UNKNOWN]
+        if broken and (_TRACE_SUFFIXES.intersection(file.suffixes) or not file.exists()):
+            yield from broken
+        elif named:
+            yield Problem(str(file), "", _UNKNOWN if held else "the file holds no records")
+        else:
+            yield Skipped(str(file))
+
+    def _read_file(self, file: Path) -> Iterator[Fragment | Problem]:
+        try:
+            for record in read_records(file):
+                for position, value in _split(record):
+                    try:
+                        for item in self._read_record(value):
+                            yield item if isinstance(item, Fragment) else Problem(str(file), position, item)
+                    except (ValueError, RecursionError) as error:
+                        yield Problem(str(file), position, str(error))
+        except (OSError, EOFError, zlib.error, ValueError) as error:
+            yield Problem(str(file), "", getattr(error, "strerror", None) or str(error))
+
+    def _read_record(self, value: Any) -> Iterator[Fragment | str]:
+        """Fragments, and the causes of any parts that were left out."""
+        if isinstance(value, ValueError):
+            raise value
+        items: Iterable[Fragment | str]
+        if messages := find_messages(value):
+            items = [self._chats.read(value, messages)]
+        else:
+            raise ValueError(_UNKNOWN)
+        outcome = self._stated_outcome(value)
+        for item in items:
+            if isinstance(item, Fragment) and (outcome or self._options.project):
+                # At time 0, so that importing again changes nothing and later feedback outranks it.
+                stated = TraceInfo(outcome=outcome, project=self._options.project)
+                item.updates.append(Update(item.trace_id, 0, stated))
+            yield item
+        if self._options.outcome_field and outcome is None:
+            yield f"no field {self._options.outcome_field!r}, so the outcome was left to diagnosis"
+
+    def _stated_outcome(self, record: Any) -> Outcome | None:
+        if self._options.failed:
+            return "failure"
+        if not (field := self._options.outcome_field) or not isinstance(record, dict):
+            return None
+        value = record[field] if field in record else dig(record, *field.split("."))
+        if value is None:
+            return "failure" if field in record else None
+        succeeded = value.strip().lower() not in _FALSE_WORDS if isinstance(value, str) else value
+        return "success" if succeeded else "failure"
+
+
+def _split(record: Record) -> list[Record]:
+    """A list holds one record in each item, unless it is itself a conversation."""
+    if not isinstance(record.value, list) or find_messages(record.value):
+        return [record]
+    prefix = "" if record.position == "line 1" else f"{record.position}, "
+    return [Record(f"{prefix}record {number}", item) for number, item in enumerate(record.value, start=1)]
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    for file in folder.rglob("*"):
+        if file.is_file() and not any(part.startswith(".") for part in file.relative_to(folder).parts):
+            yield file
+
+
+def _natural_order(file: Path) -> list[list[str | int]]:
+    return [
+        [int(piece) if index % 2 else piece for index, piece in enumerate(re.split(r"(\d+)", part))]
+        for part in file.parts
+    ]
