@@ -1,0 +1,168 @@
+"""Walks texts, values and steps, and puts a placeholder wherever a finder reports something."""
+
+import re
+from collections.abc import Callable, Iterable
+from hashlib import blake2b
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+from msgspec import Raw
+
+from misstep.model import Record, Step, TraceInfo
+from misstep.redaction.emails import find_emails
+from misstep.redaction.names import find_named, is_sensitive, kind_of_name
+from misstep.redaction.numbers import find_numbers, labels_a_reference
+from misstep.redaction.tokens import find_tokens
+from misstep.redaction.view import Span, View
+
+# The digest has no digits, so that nothing takes a placeholder for a number.
+PLACEHOLDER = re.compile(r"<(?P<kind>[a-z][a-z0-9_]{0,31})#[a-p]{12}>")
+
+_HEX_TO_LETTERS = str.maketrans("0123456789abcdef", "abcdefghijklmnop")
+_NUMERIC_KINDS = {"phone", "card", "ssn", "national_id"}
+_NOT_A_DIGIT = re.compile(r"[^\dXx]")
+# Replacing one value can lay bare a neighbour that was glued to it.
+_MOST_PASSES = 4
+_IDS = {"trace_id", "step_id", "parent_step_id", "depends_on", "origin_step_id", "user_id", "session_id"}
+_KEPT = _IDS | {"status", "start_ns", "end_ns", "at_ns", "sequence", "commit"}
+_step_content = attrgetter(*(name for name in Step.__struct_fields__ if name not in _KEPT))
+_encode = msgspec.json.Encoder().encode
+# Floats stay as they were written, so that 19.90 does not become 19.9.
+_decode = msgspec.json.Decoder(float_hook=Raw).decode
+
+R = TypeVar("R", bound=Record)
+
+
+class Rule(NamedTuple):
+    """A user's own kind of sensitive text. `name` appears in the placeholder."""
+
+    name: str
+    pattern: str | re.Pattern[str]
+
+
+class Redactor:
+    """Equal values get equal placeholders under one key, and nobody without the key can test a guess.
+
+    Redacting twice changes nothing more. Time is linear in the input, the user's own rules aside.
+    """
+
+    def __init__(self, key: bytes, rules: Iterable[Rule | str | re.Pattern[str]] = ()) -> None:
+        self._hash = blake2b(key=blake2b(key).digest(), digest_size=6)
+        named = [rule if isinstance(rule, tuple) else Rule("custom", rule) for rule in rules]
+        self._rules = [(name, re.compile(pattern)) for name, pattern in named]
+        for name, _ in self._rules:
+            if not PLACEHOLDER.fullmatch(self._placeholder(name, "")):
+                raise ValueError(f"A rule's name must be a short lower-case identifier, not {name!r}.")
+
+    def text(self, text: str) -> str:
+        """The text with placeholders. If it held JSON, it still does."""
+        spans = self._find(text)
+        if spans and text.lstrip().startswith(("{", "[")):
+            try:
+                parsed = _decode(text)
+                redacted = self._walk(parsed)
+                return text if redacted == parsed else _encode(redacted).decode()
+            except (ValueError, RecursionError):
+                pass
+        for _ in range(_MOST_PASSES):
+            if not spans:
+                break
+            text = self._replace(text, spans)
+            spans = self._find(text)
+        return text
+
+    def value(self, value: Any) -> Any:
+        """A JSON-like value with its strings, keys and numbers redacted. The argument is left unchanged."""
+        return value if self._is_clean(value) else self._walk(value)
+
+    def step(self, step: Step) -> Step:
+        """Redacts the step in place, except for its ids and those of its user and session."""
+        return step if self._is_clean(_step_content(step)) else self._record(step, self._field)
+
+    def info(self, info: TraceInfo) -> TraceInfo:
+        """Redacts the facts in place, except for ids."""
+        return self._record(info, self._field)
+
+    def pseudonym(self, identifier: str) -> str:
+        """A placeholder for a user or session id that looks personal; any other id unchanged."""
+        redacted = self.text(identifier)
+        return identifier if redacted == identifier else self._placeholder("id", redacted)
+
+    def _find(self, text: str) -> list[Span]:
+        view = View(text)
+        spans = [*find_tokens(view), *find_named(view), *find_emails(view), *find_numbers(view)]
+        for name, pattern in self._rules:
+            spans += [Span(*found.span(), name) for found in pattern.finditer(text) if found[0]]
+        if spans and "#" in text:
+            taken = {at for found in PLACEHOLDER.finditer(text) for at in range(*found.span())}
+            spans = [span for span in spans if span.start not in taken and span.end - 1 not in taken]
+        return spans
+
+    def _is_clean(self, value: Any) -> bool:
+        """One search of the encoded whole is far cheaper than one for each string in it."""
+        if self._rules:  # They are written for plain text, and may not match it once escaped.
+            return False
+        try:
+            return not self._find(_encode(value).decode())
+        except (TypeError, ValueError):
+            return False
+
+    def _replace(self, text: str, spans: list[Span]) -> str:
+        parts, done = [], 0
+        for start, end, kind in sorted(spans, key=lambda span: (span.start, -span.end)):
+            if start >= done:
+                parts += [text[done:start], self._placeholder(kind, text[start:end])]
+            done = max(done, end)
+        return "".join(parts) + text[done:]
+
+    def _placeholder(self, kind: str, value: str) -> str:
+        if kind in _NUMERIC_KINDS:
+            value = _NOT_A_DIGIT.sub("", value)
+        digest = self._hash.copy()
+        digest.update((value.lower() if kind == "email" else value).encode(errors="replace"))
+        return f"<{kind}#{digest.hexdigest().translate(_HEX_TO_LETTERS)}>"
+
+    def _record(self, record: R, redact: Callable[[Any], Any]) -> R:
+        for name in record.__struct_fields__:
+            if name not in _KEPT and (value := getattr(record, name)):
+                setattr(record, name, redact(value))
+        return record
+
+    def _field(self, value: Any) -> Any:
+        if isinstance(value, Record):
+            return self._record(value, self._field)
+        if isinstance(value, float):  # A typed field, where a placeholder would not be valid.
+            return value
+        if isinstance(value, Raw):
+            return value if self._is_clean(value) else self._walk(_decode(value))
+        return self._walk(value)
+
+    def _walk(self, value: Any, key: str = "", kind: str | None = None) -> Any:
+        """`key` is the name that the value goes by, and `kind` what that name, or one above it, announces."""
+        if isinstance(value, str):
+            return self._scalar(value, key, kind)
+        if isinstance(value, dict):
+            inherited = kind if kind == "secret" else None
+            return {
+                self._walk(name): self._walk(item, str(name), inherited or kind_of_name(str(name)[-64:]))
+                for name, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            if kind is None and len(value) > 4 and self._is_clean(value):
+                return value
+            return [self._walk(item, key, kind) for item in value]
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            if kind is None and not 1e9 < value < 1e19:
+                return value
+            digits = str(value).removesuffix(".0")
+            redacted = self._scalar(digits, key, kind)
+            return value if redacted == digits else redacted
+        return self._field(value) if isinstance(value, Record) else value
+
+    def _scalar(self, text: str, key: str, kind: str | None) -> str:
+        if kind and is_sensitive(kind, text):
+            return self._placeholder(kind, text)
+        if text.replace("-", "").isdigit() and labels_a_reference(key, len(key)) and not self._rules:
+            return text
+        return self.text(text)
