@@ -1,5 +1,6 @@
 """What every back end promises. The docstrings are the specification, held by one test suite."""
 
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Generic, Literal, Protocol, TypeVar
 
@@ -13,9 +14,14 @@ T = TypeVar("T")
 
 HOUR_NS = 3600 * 10**9
 DAY_NS = 24 * HOUR_NS
-PARTITIONS = 64
+PARTITIONS = 16
 
 Dimension = Literal["hour", "day", "project", "release", "outcome", "signature"]
+
+
+def partition_of(trace_id: str) -> int:
+    """The share of the background work that a trace belongs to."""
+    return zlib.crc32(trace_id.encode()) % PARTITIONS
 
 
 class StoreUnavailable(Exception):
@@ -175,7 +181,8 @@ class Store(Sink, Protocol):
     def save_summaries(self, diagnosed: Iterable[tuple[StoredTrace, Summary]]) -> None:
         """Stores each summary and clears the mark, unless the trace was written since it was read.
 
-        A trace counts once in every total, however often it is saved.
+        A trace counts once in every total, however often it is saved. A summary with no times is
+        given the time of arrival.
         """
 
     def mark_all_pending(self) -> None:
@@ -205,4 +212,37 @@ class Store(Sink, Protocol):
     def audience(self, where: TraceFilter) -> Audience:
         """Who had the matching traces, hot or cold."""
 
+    def aged(self, written_before_ns: int, partition: int, limit: int) -> list[str]:
+        """Ids of diagnosed traces with hot content, none of which arrived at or after that time."""
+
+    def retire(self, traces: Sequence[StoredTrace], location: str) -> list[str]:
+        """Drops the hot content of traces now held at `location`, unless written since they were read.
+
+        Returns the ids that were retired. Their summaries stay.
+        """
+
+    def reinstate(self, traces: Sequence[StoredTrace]) -> None:
+        """Makes cold traces hot again, with the content given, as if it had just arrived."""
+
+    def erase(self, trace_ids: Sequence[str]) -> None:
+        """Removes the traces, their index entries and totals, and the documents that cite them.
+
+        Tombstones and cold files are the job of `misstep_storage.erasure`, which calls this.
+        """
+
+    def scrub(self) -> None:
+        """Removes what the engine's own files still hold of erased data. May take long."""
+
+    def catch_up(self) -> bool:
+        """Does a short slice of the indexing that writes defer. True if more remains."""
+
+    def reindex(self) -> None:
+        """Makes the text index and the totals again from the stored traces."""
+
     def close(self) -> None: ...
+
+
+class ColdCopies(Protocol):
+    """Reads what was moved to the cold tier."""
+
+    def read(self, location: str, trace_ids: Sequence[str]) -> list[Fragment]: ...

@@ -1,0 +1,3 @@
+from misstep_api.entry import main
+
+main()

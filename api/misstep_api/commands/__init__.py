@@ -1,0 +1,1 @@
+"""Each module lists its click commands in `COMMANDS`, and imports what is slow inside them."""

@@ -1,0 +1,89 @@
+"""Trace filters as people write them, in a URL or on the command line."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
+
+import click
+
+from misstep.model import Outcome
+from misstep_storage.contract import BadRequest, TraceFilter
+
+if TYPE_CHECKING:
+    from misstep_api.wiring import Services
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_AGO = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)([smhdw])")
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LATEST_NS = 2**63 - 10**15
+
+
+@dataclass
+class Filters:
+    """`since` and `until` take an ISO 8601 time (UTC unless it says otherwise) or an age such as `24h`."""
+
+    project: str | None = None
+    since: str | None = None
+    until: str | None = None
+    outcome: Outcome | None = None
+    agent: str | None = None
+    tool: str | None = None
+    finding: str | None = None
+    user: str | None = None
+    session: str | None = None
+    release: str | None = None
+    pattern: str | None = None
+
+    def resolve(self, services: "Services") -> TraceFilter:
+        """The store's form of the filter. Personal ids are looked up by their pseudonyms."""
+        return TraceFilter(
+            project=self.project or None,
+            since_ns=parse_time(self.since) if self.since else None,
+            until_ns=parse_time(self.until) if self.until else None,
+            outcome=self.outcome,
+            agent=self.agent or None,
+            tool=self.tool or None,
+            finding=self.finding or None,
+            user_id=services.redactor.pseudonym(self.user) if self.user else None,
+            session_id=services.redactor.pseudonym(self.session) if self.session else None,
+            release=self.release or None,
+            signatures=tuple(services.patterns.fingerprints(self.pattern)) if self.pattern else None,
+        )
+
+
+def parse_time(text: str) -> int:
+    """Nanoseconds since the epoch."""
+    if ago := _AGO.fullmatch(text):
+        nanoseconds = time.time_ns() - int(float(ago[1]) * _SECONDS[ago[2]] * 1e9)
+    else:
+        try:
+            # An unescaped + in a URL arrives as a space.
+            moment = datetime.fromisoformat(re.sub(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)", r"\1+", text))
+        except ValueError:
+            raise BadRequest(
+                f"{text!r} is not a time; write 2027-01-31T09:00:00Z, or an age like 24h"
+            ) from None
+        nanoseconds = (
+            (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000
+        )
+    return min(max(nanoseconds, 0), _LATEST_NS)
+
+
+def format_time(nanoseconds: int) -> str:
+    return f"{datetime.fromtimestamp(nanoseconds // 10**9, UTC):%Y-%m-%d %H:%M:%S}"
+
+
+def filter_options(command: F) -> F:
+    """Gives a click command an option for each field of `Filters`."""
+    for field in reversed(fields(Filters)):
+        kind = click.Choice(get_args(Outcome)) if field.name == "outcome" else str
+        about = "An ISO 8601 time, or an age such as 24h." if field.name in ("since", "until") else None
+        command = click.option(f"--{field.name}", type=kind, help=about or f"Only with this {field.name}.")(
+            command
+        )
+    return command

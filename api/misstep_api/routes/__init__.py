@@ -1,0 +1,1 @@
+"""Each module has a `router`, a `misstep_api.web.routing.Router`."""

@@ -1,0 +1,86 @@
+"""Runs diagnosis and the periodic jobs inside the server."""
+
+import functools
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+import prometheus_client
+
+from misstep_analysis.backlog import diagnose_batch
+from misstep_api.jobs import JOBS
+from misstep_api.wiring import Services
+
+_IDLE_SECONDS = 0.2
+_RETRY_SECONDS = 5.0
+_STOP_SECONDS = 5.0
+# While steps pour in, background work takes about a tenth of the time, until it is this far behind.
+_YIELD_FACTOR = 9
+_MAX_DELAY_SECONDS = 60.0
+
+_FAILURES = prometheus_client.Counter("misstep_job_failures", "Background jobs that raised", ["job"])
+
+log = logging.getLogger(__name__)
+
+
+class Scheduler:
+    """One thread keeps up with arriving traces, and one runs each job."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._stopping = threading.Event()
+        self._threads: list[threading.Thread] = []
+        self._caught_up_at = time.monotonic()
+
+    def start(self) -> None:
+        settings = self._services.settings
+        if self._services.diagnoses_in_server:
+            self._spawn("diagnosis", _IDLE_SECONDS, self._keep_up)
+        if settings.scheduler:
+            for name, job in JOBS.items():
+                interval = job.interval_seconds(settings)
+                self._spawn(
+                    name, min(interval, job.first_run_seconds), functools.partial(self._run_job, name)
+                )
+
+    def stop(self) -> None:
+        """Waits briefly. Every job is safe to cut off, and is taken up again at the next start."""
+        self._stopping.set()
+        deadline = time.monotonic() + _STOP_SECONDS
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+
+    def _spawn(self, name: str, pause: float, work: Callable[[], float]) -> None:
+        thread = threading.Thread(target=self._repeat, args=(name, pause, work), name=name, daemon=True)
+        self._threads.append(thread)
+        thread.start()
+
+    def _repeat(self, name: str, pause: float, work: Callable[[], float]) -> None:
+        while not self._stopping.wait(pause):
+            try:
+                pause = work()
+            except Exception:
+                if not self._stopping.is_set():
+                    _FAILURES.labels(name).inc()
+                    log.exception("%s failed and will be tried again", name)
+                pause = min(max(pause * 2, _RETRY_SECONDS), 600)
+
+    def _run_job(self, name: str) -> float:
+        job = JOBS[name]
+        job.run(self._services)
+        return job.interval_seconds(self._services.settings)
+
+    def _keep_up(self) -> float:
+        store, began = self._services.store, time.monotonic()
+        before = store.backlog()
+        diagnosed = diagnose_batch(store, limit=50)
+        if not diagnosed:
+            self._caught_up_at = began
+            return 0 if store.catch_up() else _IDLE_SECONDS
+        arriving = store.backlog() > before - diagnosed
+        if arriving and began - self._caught_up_at < _MAX_DELAY_SECONDS:
+            return min((time.monotonic() - began) * _YIELD_FACTOR, 1.0)
+        if arriving:
+            store.catch_up()
+        return 0

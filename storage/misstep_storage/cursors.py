@@ -1,0 +1,21 @@
+"""Opaque positions in a list."""
+
+import base64
+from typing import Any, TypeVar
+
+import msgspec
+
+from misstep_storage.contract import BadRequest
+
+T = TypeVar("T")
+
+
+def make_cursor(position: Any) -> str:
+    return base64.urlsafe_b64encode(msgspec.msgpack.encode(position)).decode().rstrip("=")
+
+
+def read_cursor(cursor: str, position_type: type[T]) -> T:
+    try:
+        return msgspec.msgpack.decode(base64.urlsafe_b64decode(cursor + "=="), type=position_type)
+    except (ValueError, msgspec.DecodeError):
+        raise BadRequest("cursor is not one that this list returned in 'next'") from None

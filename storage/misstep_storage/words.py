@@ -1,0 +1,110 @@
+"""What text search means. Back ends only propose candidates, so they all give the same answers."""
+
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from misstep.model import Step
+from misstep_storage.contract import BadRequest, Page, SearchHit, StoredTrace
+
+MAX_QUERY_WORDS = 32
+
+_UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
+_LETTER = rf"[^\W_{_UNSPACED}]"
+_WORD = re.compile(rf"[{_UNSPACED}]+|{_LETTER}+")
+_UNSPACED_RUN = re.compile(rf"[{_UNSPACED}]+")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+_BLANK_ASCII_SIGNS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
+_SNIPPET_MARGIN = 80
+_MAX_STEPS_NAMED = 20
+_PAGE_SECONDS = 5.0
+
+
+def step_text(step: Step) -> str:
+    """All that search looks at in a step."""
+    parts: list[str] = []
+    values: list[Any] = [step.input, step.output, step.reasoning, step.purpose, step.interpretation]
+    if step.error:
+        values += [step.error.type, step.error.message]
+    if step.decision:
+        values += [step.decision.choice, step.decision.reason]
+    for value in values:
+        if isinstance(value, str):
+            parts.append(value)
+        elif isinstance(value, dict):
+            for pair in value.items():
+                values.extend(pair)
+        elif isinstance(value, list):
+            values.extend(value)
+        elif value is not None:
+            parts.append(str(value))
+    parts.append(step.name)
+    return " ".join(parts)
+
+
+def index_terms(text: str) -> str:
+    """Lower-case terms between spaces. Unspaced scripts become single characters and pairs."""
+    terms = text.lower().encode().translate(_BLANK_ASCII_SIGNS).decode()
+    return terms if terms.isascii() else _NOT_ASCII.sub(_split_non_ascii, terms)
+
+
+def _split_non_ascii(match: re.Match[str]) -> str:
+    return _UNSPACED_RUN.sub(_characters_and_pairs, re.sub(rf"[^\w{_UNSPACED}]", " ", match[0]))
+
+
+def _characters_and_pairs(match: re.Match[str]) -> str:
+    run = match[0]
+    return " ".join(["", *run, *map(str.__add__, run, run[1:]), ""])
+
+
+class TextQuery:
+    """Words that must all occur in one step."""
+
+    def __init__(self, text: str) -> None:
+        words = list(dict.fromkeys(_WORD.findall(text.lower())))
+        if not 1 <= len(words) <= MAX_QUERY_WORDS or len(text) > 1000:
+            raise BadRequest(f"a search needs 1 to {MAX_QUERY_WORDS} words, in at most 1,000 characters")
+        self.terms = list(dict.fromkeys(index_terms(text).split()))
+        # The word comes first, so that the regex engine can skip ahead to it.
+        self._patterns = [
+            re.compile(word if _UNSPACED_RUN.match(word) else rf"{word}(?<!{_LETTER}{word})(?!{_LETTER})")
+            for word in words
+        ]
+
+    def page(
+        self,
+        candidates: Iterable[Sequence[tuple[str, str]]],
+        read: Callable[[Sequence[str]], list[StoredTrace]],
+        limit: int,
+    ) -> Page[SearchHit]:
+        """Checks batches of (trace id, cursor past it) until the page is full or time is up."""
+        hits: list[SearchHit] = []
+        last_cursor = None
+        deadline = time.monotonic() + _PAGE_SECONDS
+        for batch in candidates:
+            cursors = dict(batch)
+            for hit in self._hits(read(list(cursors))):
+                if len(hits) == limit:
+                    return Page(items=hits, next=last_cursor)
+                hits.append(hit)
+                last_cursor = cursors[hit.trace_id]
+            if batch and time.monotonic() > deadline:
+                return Page(items=hits, next=batch[-1][1])
+        return Page(items=hits)
+
+    def _hits(self, traces: Iterable[StoredTrace]) -> Iterator[SearchHit]:
+        for trace in traces:
+            found = [(step.step_id, text) for step in trace.content.steps if (text := self._snippet(step))]
+            if found:
+                step_ids = [step_id for step_id, _ in found[:_MAX_STEPS_NAMED]]
+                yield SearchHit(trace_id=trace.content.trace_id, step_ids=step_ids, snippet=found[0][1])
+
+    def _snippet(self, step: Step) -> str | None:
+        text = step_text(step)
+        lowered = text.lower()
+        for pattern in reversed(self._patterns):
+            if not (match := pattern.search(lowered)):
+                return None
+            start, end = match.span()
+        return " ".join(text[max(start - _SNIPPET_MARGIN, 0) : end + _SNIPPET_MARGIN].split())
