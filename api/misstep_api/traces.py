@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 import msgspec
 
@@ -11,6 +10,7 @@ from misstep_analysis.backlog import diagnose_batch, diagnose_pending, summary_o
 from misstep_analysis.calls import resolve
 from misstep_api.filters import Filters
 from misstep_api.wiring import Services
+from misstep_storage.batching import batched
 from misstep_storage.contract import BadRequest, NotFound, Page, SearchHit, Store, StoredTrace
 from misstep_storage.summary import Summary
 
@@ -79,7 +79,7 @@ def export_traces(services: Services, filters: Filters) -> Iterator[bytes]:
 
     def lines() -> Iterator[bytes]:
         encoder, trace_ids = msgspec.json.Encoder(), (summary.trace_id for summary in store.summaries(where))
-        while batch := list(islice(trace_ids, _EXPORT_PAGE)):
+        for batch in batched(trace_ids, _EXPORT_PAGE):
             yield encoder.encode_lines([stored.content for stored in store.read(batch)])
 
     return lines()

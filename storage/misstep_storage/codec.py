@@ -1,5 +1,6 @@
 """The stored form of steps and summaries: JSON under zstd."""
 
+import hashlib
 import threading
 from typing import Any, TypeVar
 
@@ -22,6 +23,11 @@ _zstd = _Zstd()
 
 def pack(value: Any) -> bytes:
     return _zstd.compress(msgspec.json.encode(value))
+
+
+def digest(packed: bytes) -> bytes:
+    """Names a fragment by its content."""
+    return hashlib.sha256(packed).digest()[:12]
 
 
 def unpack(packed: bytes, value_type: type[T]) -> T:

@@ -1,13 +1,15 @@
 """Opaque positions in a list."""
 
 import base64
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
 from misstep_storage.contract import BadRequest
 
 T = TypeVar("T")
+
+Position = Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
 
 
 def make_cursor(position: Any) -> str:

@@ -21,8 +21,8 @@ class Tombstones:
         """Covers that user's runs that began before now, including those still on their way."""
         self._erased_at.put(_key("user", user_id), now_ns)
 
-    def screen(self, fragments: Sequence[Fragment]) -> tuple[set[str], set[str]]:
-        """Trace ids that are erased, and those that have just turned out to be an erased user's."""
+    def screen(self, fragments: Sequence[Fragment], now_ns: int) -> set[str]:
+        """Which of these traces are erased. One that turns out to be an erased user's is buried now."""
         claims = [(fragment.trace_id, *claim) for fragment in fragments for claim in _users(fragment)]
         trace_keys = {_key("trace", fragment.trace_id): fragment.trace_id for fragment in fragments}
         user_keys = {user_id: _key("user", user_id) for user_id in {claim[1] for claim in claims}}
@@ -31,7 +31,8 @@ class Tombstones:
         exposed = {
             trace_id for trace_id, user_id, at_ns in claims if at_ns < erased_at.get(user_keys[user_id], 0)
         }
-        return erased, exposed - erased
+        self.bury_traces(list(exposed - erased), now_ns)
+        return erased | exposed
 
 
 def _users(fragment: Fragment) -> Iterator[tuple[str, int]]:

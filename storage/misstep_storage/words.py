@@ -3,9 +3,9 @@
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from misstep.model import Step
+from misstep.model import Fragment, Step
 from misstep_storage.contract import BadRequest, Page, SearchHit, StoredTrace
 
 MAX_QUERY_WORDS = 32
@@ -19,6 +19,13 @@ _BLANK_ASCII_SIGNS = bytes(code if code > 127 or chr(code).isalnum() else 32 for
 _SNIPPET_MARGIN = 80
 _MAX_STEPS_NAMED = 20
 _PAGE_SECONDS = 5.0
+
+
+class Candidates(NamedTuple):
+    """Traces that may match, each with the cursor past it, and the cursor past them all if there are more."""
+
+    cursors: dict[str, str]
+    next: str | None
 
 
 def step_text(step: Step) -> str:
@@ -43,7 +50,12 @@ def step_text(step: Step) -> str:
     return " ".join(parts)
 
 
-def index_terms(text: str) -> str:
+def fragment_terms(fragment: Fragment) -> str:
+    """What a back end indexes for a fragment."""
+    return _terms(" ".join(map(step_text, fragment.steps)))
+
+
+def _terms(text: str) -> str:
     """Lower-case terms between spaces. Unspaced scripts become single characters and pairs."""
     terms = text.lower().encode().translate(_BLANK_ASCII_SIGNS).decode()
     return terms if terms.isascii() else _NOT_ASCII.sub(_split_non_ascii, terms)
@@ -65,7 +77,7 @@ class TextQuery:
         words = list(dict.fromkeys(_WORD.findall(text.lower())))
         if not 1 <= len(words) <= MAX_QUERY_WORDS or len(text) > 1000:
             raise BadRequest(f"a search needs 1 to {MAX_QUERY_WORDS} words, in at most 1,000 characters")
-        self.terms = list(dict.fromkeys(index_terms(text).split()))
+        self.terms = list(dict.fromkeys(_terms(text).split()))
         # The word comes first, so that the regex engine can skip ahead to it.
         self._patterns = [
             re.compile(word if _UNSPACED_RUN.match(word) else rf"{word}(?<!{_LETTER}{word})(?!{_LETTER})")
@@ -74,23 +86,22 @@ class TextQuery:
 
     def page(
         self,
-        candidates: Iterable[Sequence[tuple[str, str]]],
+        candidates: Iterable[Candidates],
         read: Callable[[Sequence[str]], list[StoredTrace]],
         limit: int,
     ) -> Page[SearchHit]:
-        """Checks batches of (trace id, cursor past it) until the page is full or time is up."""
+        """Checks batches of candidates until the page is full or time is up."""
         hits: list[SearchHit] = []
         last_cursor = None
         deadline = time.monotonic() + _PAGE_SECONDS
-        for batch in candidates:
-            cursors = dict(batch)
+        for cursors, following in candidates:
             for hit in self._hits(read(list(cursors))):
                 if len(hits) == limit:
                     return Page(items=hits, next=last_cursor)
                 hits.append(hit)
                 last_cursor = cursors[hit.trace_id]
-            if batch and time.monotonic() > deadline:
-                return Page(items=hits, next=batch[-1][1])
+            if following is None or time.monotonic() > deadline:
+                return Page(items=hits, next=following)
         return Page(items=hits)
 
     def _hits(self, traces: Iterable[StoredTrace]) -> Iterator[SearchHit]:

@@ -71,7 +71,7 @@ class SqliteDocuments:
     def delete_citing(self, trace_ids: Sequence[str]) -> None:
         with self._database.writing() as connection:
             connection.execute(
-                f"""DELETE FROM documents
-                    WHERE (collection, key) IN (SELECT collection, key FROM citations WHERE trace_id {IN_LIST})""",
+                f"""DELETE FROM documents WHERE (collection, key) IN
+                    (SELECT collection, key FROM citations WHERE trace_id {IN_LIST})""",
                 (as_list(trace_ids),),
             )

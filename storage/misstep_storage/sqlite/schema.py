@@ -17,7 +17,8 @@ def _count(row: str, sign: int) -> str:
         INSERT INTO totals
         SELECT {_GROUP.format(row)}, {sign}, {", ".join(f"{sign} * {row}.{name}" for name in _SUMS)}
         WHERE {row}.outcome IS NOT NULL
-        ON CONFLICT DO UPDATE SET {", ".join(f"{name} = {name} + excluded.{name}" for name in ("count", *_SUMS))};
+        ON CONFLICT DO UPDATE
+        SET {", ".join(f"{name} = {name} + excluded.{name}" for name in ("count", *_SUMS))};
     """
 
 

@@ -21,7 +21,7 @@ from misstep_storage.contract import (
     TraceFilter,
     TraceRow,
 )
-from misstep_storage.cursors import make_cursor, read_cursor
+from misstep_storage.cursors import Position, make_cursor, read_cursor
 from misstep_storage.facets import timed
 from misstep_storage.sqlite import totals, writing
 from misstep_storage.sqlite.database import IN_LIST, Database, as_list
@@ -53,17 +53,18 @@ class SqliteStore:
         now_ns = self._clock()
         packed = [writing.Packed.of(fragment, now_ns) for fragment in fragments]
         with self._database.writing() as connection:
-            erased, exposed = self._tombstones.screen(fragments)
-            if exposed:
-                self._tombstones.bury_traces(list(exposed), now_ns)
-                self.erase(list(exposed))
-            gone = erased | exposed
-            writing.add_fragments(connection, [item for item in packed if item.trace_id not in gone], now_ns)
+            # Earlier steps of an erased user's run may have come before the one that names the user.
+            if erased := self._tombstones.screen(fragments, now_ns):
+                self.erase(list(erased))
+            writing.add_fragments(
+                connection, [item for item in packed if item.trace_id not in erased], now_ns
+            )
 
     def read(self, trace_ids: Sequence[str]) -> list[StoredTrace]:
         with self._database.reading() as connection:
             rows = connection.execute(
-                f"""SELECT trace_id, id, revision, arrived_ns, cold_location, iif(pending_ns IS NULL, s.body, NULL)
+                f"""SELECT trace_id, id, revision, arrived_ns, cold_location,
+                           iif(pending_ns IS NULL, s.body, NULL)
                     FROM traces LEFT JOIN summaries s ON s.trace = id
                     WHERE trace_id {IN_LIST} AND time_ns IS NOT NULL""",
                 (as_list(trace_ids),),
@@ -121,7 +122,9 @@ class SqliteStore:
             f"""t.cold_location IS NULL AND {selection.time} >=
                 (SELECT min(time_ns) FROM traces INDEXED BY hot_traces WHERE cold_location IS NULL)"""
         )
-        rows = self._newest(selection, limit + 1, read_cursor(cursor, tuple[int, int]) if cursor else None)
+        rows = self._newest(
+            selection, limit + 1, read_cursor(cursor, tuple[Position, Position]) if cursor else None
+        )
         return Page(
             items=[
                 TraceRow(trace_id, None if pending else unpack(body, Summary))

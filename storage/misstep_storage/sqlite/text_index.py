@@ -1,7 +1,7 @@
 """An FTS5 index with a row for each fragment, filled after the write is acknowledged.
 
 It keeps no copy of the text, so removing a row needs the very terms that were added. A change to
-`index_terms` or `step_text` therefore needs a migration that empties it.
+`fragment_terms` therefore needs a migration that empties it.
 """
 
 import sqlite3
@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from misstep.model import Fragment
 from misstep_storage.codec import unpack
 from misstep_storage.contract import TraceFilter
-from misstep_storage.cursors import make_cursor, read_cursor
+from misstep_storage.cursors import Position, make_cursor, read_cursor
 from misstep_storage.sqlite.database import IN_LIST, Database, as_list
 from misstep_storage.sqlite.selection import select
-from misstep_storage.words import index_terms, step_text
+from misstep_storage.words import Candidates, fragment_terms
 
 _PROGRESS = "(SELECT fragment FROM words_progress)"
 _SLICE_BYTES = 1_000_000
@@ -66,25 +66,26 @@ class TextIndex:
 
     def candidates(
         self, terms: Sequence[str], where: TraceFilter, cursor: str | None, batch_size: int
-    ) -> Iterator[list[tuple[str, str]]]:
+    ) -> Iterator[Candidates]:
         """Each trace once, at its latest fragment that has every term."""
         match = " ".join(f'"{term}"' for term in terms)
-        before = read_cursor(cursor, int) if cursor else 2**63 - 1
+        before = read_cursor(cursor, Position) if cursor else 2**63 - 1
         selection = select(where, joined=True)
         while True:
             rows = self._database.query(
                 f"""SELECT t.trace_id, words.rowid
-                    FROM words CROSS JOIN fragments f ON f.id = words.rowid CROSS JOIN traces t ON t.id = f.trace
+                    FROM words CROSS JOIN fragments f ON f.id = words.rowid
+                               CROSS JOIN traces t ON t.id = f.trace
                     WHERE words MATCH ? AND words.rowid < ? AND t.cold_location IS NULL AND {selection.where}
                       AND NOT EXISTS (
                         SELECT 1 FROM fragments later WHERE later.trace = f.trace AND +later.id > f.id
-                        AND EXISTS (SELECT 1 FROM words again WHERE again.words MATCH ? AND again.rowid = later.id))
+                        AND EXISTS (
+                          SELECT 1 FROM words again WHERE again.words MATCH ? AND again.rowid = later.id))
                     ORDER BY words.rowid DESC LIMIT ?""",
                 (match, before, *selection.parameters, match, batch_size),
             )
-            yield [(trace_id, make_cursor(fragment_id)) for trace_id, fragment_id in rows]
-            if len(rows) < batch_size:
-                return
+            cursors = {trace_id: make_cursor(fragment_id) for trace_id, fragment_id in rows}
+            yield Candidates(cursors, make_cursor(rows[-1][1]) if len(rows) == batch_size else None)
             before = rows[-1][1]
 
     def compact(self) -> None:
@@ -105,4 +106,4 @@ class TextIndex:
 
 
 def _terms(body: bytes) -> str:
-    return index_terms(" ".join(map(step_text, unpack(body, Fragment).steps)))
+    return fragment_terms(unpack(body, Fragment))

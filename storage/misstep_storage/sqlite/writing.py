@@ -1,12 +1,12 @@
 """The statements that change traces. Each function runs inside its caller's transaction."""
 
-import hashlib
 import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from misstep.model import Fragment
-from misstep_storage.codec import pack, unpack
+from misstep_storage.batching import batched
+from misstep_storage.codec import digest, pack, unpack
 from misstep_storage.contract import partition_of
 from misstep_storage.facets import MEASURES, measures_of, tags_of
 from misstep_storage.sqlite.database import IN_LIST, as_list
@@ -29,16 +29,14 @@ class Packed(NamedTuple):
     def of(cls, fragment: Fragment, now_ns: int) -> "Packed":
         body = pack(fragment)
         starts = [step.start_ns or now_ns for step in fragment.steps]
-        digest = hashlib.sha256(body).digest()[:10]
         return cls(
-            fragment.trace_id, partition_of(fragment.trace_id), min(starts, default=None), digest, body
+            fragment.trace_id, partition_of(fragment.trace_id), min(starts, default=None), digest(body), body
         )
 
 
 def add_fragments(connection: sqlite3.Connection, fragments: Sequence[Packed], now_ns: int) -> None:
     """Stores those not seen before, and marks their traces for diagnosis."""
-    for start in range(0, len(fragments), _ROWS_PER_STATEMENT):
-        chunk = fragments[start : start + _ROWS_PER_STATEMENT]
+    for chunk in batched(fragments, _ROWS_PER_STATEMENT):
         given = f"""WITH clock (now_ns) AS (VALUES (?)), given (trace_id, partition, time_ns, digest, body) AS
                     (VALUES {", ".join(["(?, ?, ?, ?, ?)"] * len(chunk))})"""
         values = [now_ns, *(value for fragment in chunk for value in fragment)]
@@ -53,8 +51,8 @@ def add_fragments(connection: sqlite3.Connection, fragments: Sequence[Packed], n
                 ON CONFLICT (trace_id) DO UPDATE SET
                     revision = revision + 1,
                     written_ns = excluded.written_ns,
-                    time_ns = iif(outcome IS NULL,
-                                  coalesce(min(time_ns, excluded.time_ns), time_ns, excluded.time_ns), time_ns),
+                    time_ns = iif(outcome IS NOT NULL, time_ns,
+                                  coalesce(min(time_ns, excluded.time_ns), time_ns, excluded.time_ns)),
                     pending_ns = coalesce(pending_ns,
                                           iif(time_ns IS NULL, excluded.pending_ns, excluded.written_ns))""",
             values,
@@ -89,8 +87,9 @@ def add_summaries(connection: sqlite3.Connection, summaries: dict[int, tuple[Sum
         (as_list(tags),),
     )
     connection.executemany(
-        f"""UPDATE traces SET pending_ns = NULL, time_ns = ?, outcome = ?, project = ?, release = ?, signature = ?,
-                user_id = ?, session_id = ?, {", ".join(f"{name} = ?" for name in MEASURES)}
+        f"""UPDATE traces SET pending_ns = NULL, time_ns = ?, outcome = ?, project = ?, release = ?,
+                signature = ?, user_id = ?, session_id = ?,
+                {", ".join(f"{name} = ?" for name in MEASURES)}
             WHERE id = ?""",
         [
             (

@@ -1,0 +1,69 @@
+"""Cold files on S3, or a server that speaks its protocol: `MISSTEP_S3_*`."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Annotated
+
+import boto3
+import botocore.config
+import botocore.exceptions
+from msgspec import Meta, Struct
+
+from misstep_storage.contract import StoreUnavailable
+
+
+class S3Settings(Struct, kw_only=True, frozen=True):
+    """With no keys here, boto3 looks for credentials as it usually does."""
+
+    url: Annotated[str, Meta(pattern="^s3://[^/]+")]
+    endpoint: str | None = None
+    region: str | None = None
+    access_key: str | None = None
+    secret_key: str | None = None
+    ca_file: str | None = None
+
+
+class Bucket:
+    """Implements `misstep_storage.cold.objects.Objects`."""
+
+    def __init__(self, settings: S3Settings) -> None:
+        self._url = settings.url
+        self._bucket, _, prefix = settings.url.removeprefix("s3://").partition("/")
+        self._prefix = f"{prefix.strip('/')}/".lstrip("/")
+        self._client = boto3.session.Session().client(
+            "s3",
+            endpoint_url=settings.endpoint,
+            region_name=settings.region,
+            aws_access_key_id=settings.access_key,
+            aws_secret_access_key=settings.secret_key,
+            verify=settings.ca_file,
+            config=botocore.config.Config(connect_timeout=5, retries={"mode": "standard"}),
+        )
+
+    def put(self, name: str, content: bytes) -> None:
+        with self._explained():
+            self._client.put_object(Bucket=self._bucket, Key=self._prefix + name, Body=content)
+
+    def get(self, name: str) -> bytes:
+        with self._explained():
+            return bytes(self._client.get_object(Bucket=self._bucket, Key=self._prefix + name)["Body"].read())
+
+    def names(self, prefix: str) -> list[str]:
+        with self._explained():
+            pages = self._client.get_paginator("list_objects_v2").paginate(
+                Bucket=self._bucket, Prefix=self._prefix + prefix
+            )
+            return [
+                item["Key"].removeprefix(self._prefix) for page in pages for item in page.get("Contents", [])
+            ]
+
+    def delete(self, name: str) -> None:
+        with self._explained():
+            self._client.delete_object(Bucket=self._bucket, Key=self._prefix + name)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (botocore.exceptions.BotoCoreError, botocore.exceptions.ClientError) as error:
+            raise StoreUnavailable(f"the cold tier at {self._url} failed: {error}") from error

@@ -1,0 +1,66 @@
+"""Moves traces between the hot store and the cold tier."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+
+from misstep_storage.batching import batched
+from misstep_storage.cold.archive import Archive, folder_of
+from misstep_storage.contract import Store, StoredTrace, partition_of
+from misstep_storage.lease import lease
+
+# Opening a cold trace reads its whole file, so files stay small.
+_STEPS_A_FILE = 10_000
+_TRACES_A_PASS = 5000
+_READ_BATCH = 50
+
+Changed = Callable[[Sequence[str]], None]
+
+
+def cold_lease(store: Store, partition: int) -> AbstractContextManager[None]:
+    """Held by whoever changes that partition's cold files."""
+    return lease(store.documents, f"cold-{partition}")
+
+
+def move_to_cold(
+    store: Store, archive: Archive, written_before_ns: int, partitions: Iterable[int], changed: Changed
+) -> int:
+    """Moves the traces last written before that time, tells `changed` of each batch, and counts them."""
+    total = 0
+    for partition in partitions:
+        while store.aged(written_before_ns, partition, 1):
+            with cold_lease(store, partition):
+                for folder, traces in _files(store, store.aged(written_before_ns, partition, _TRACES_A_PASS)):
+                    moved = store.retire(traces, archive.add(folder, [trace.content for trace in traces]))
+                    changed(moved)
+                    total += len(moved)
+    return total
+
+
+def restore(store: Store, trace_ids: Iterable[str], changed: Changed) -> int:
+    """Makes cold traces hot again, until they age anew. Counts those that were cold."""
+    by_partition = defaultdict(list)
+    for trace_id in trace_ids:
+        by_partition[partition_of(trace_id)].append(trace_id)
+    total = 0
+    for partition, members in by_partition.items():
+        with cold_lease(store, partition):
+            for batch in batched(members, 10 * _READ_BATCH):
+                cold = [trace for trace in store.read(batch) if trace.cold_location]
+                store.reinstate(cold)
+                changed([trace.content.trace_id for trace in cold])
+                total += len(cold)
+    return total
+
+
+def _files(store: Store, trace_ids: Sequence[str]) -> Iterator[tuple[str, list[StoredTrace]]]:
+    folders: dict[str, list[StoredTrace]] = defaultdict(list)
+    steps = 0
+    for batch in batched(trace_ids, _READ_BATCH):
+        for trace in store.read(batch):
+            folders[folder_of(trace)].append(trace)
+            steps += len(trace.content.steps)
+        if steps >= _STEPS_A_FILE:
+            yield from folders.items()
+            folders, steps = defaultdict(list), 0
+    yield from folders.items()

@@ -1,0 +1,1 @@
+"""The cluster's store: Elasticsearch 8 or 9, or OpenSearch."""

@@ -1,0 +1,248 @@
+"""`misstep_storage.contract.Store` on Elasticsearch or OpenSearch."""
+
+import base64
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from misstep.assembly import merge
+from misstep.model import Fragment
+from misstep_storage.batching import batched
+from misstep_storage.codec import unpack
+from misstep_storage.cold.reading import with_cold_copies
+from misstep_storage.contract import (
+    Audience,
+    ColdCopies,
+    Dimension,
+    Page,
+    SearchHit,
+    StoredTrace,
+    Tally,
+    TraceFilter,
+    TraceRow,
+)
+from misstep_storage.cursors import Position, make_cursor, read_cursor
+from misstep_storage.elastic import queries
+from misstep_storage.elastic.connection import Connection, Json
+from misstep_storage.elastic.documents import ElasticDocuments
+from misstep_storage.elastic.indices import Indices
+from misstep_storage.elastic.ledger import Entry, Ledger, with_parts
+from misstep_storage.elastic.parts import Part, Parts
+from misstep_storage.elastic.queries import DIAGNOSED, HOT, NEWEST_FIRST, PENDING, matching
+from misstep_storage.elastic.settings import SearchSettings
+from misstep_storage.facets import timed
+from misstep_storage.summary import Summary
+from misstep_storage.tombstones import Tombstones
+from misstep_storage.words import Candidates, TextQuery
+
+_CHUNK = 500
+
+log = logging.getLogger(__name__)
+
+
+class ElasticStore:
+    """The server has no transactions, so each method orders its writes to be safe when cut off."""
+
+    def __init__(
+        self,
+        settings: SearchSettings,
+        cold: ColdCopies | None = None,
+        clock: Callable[[], int] = time.time_ns,
+    ) -> None:
+        self._connection = Connection(settings)
+        self._indices = Indices(settings)
+        self._indices.install(self._connection)
+        self._cold = cold
+        self._clock = clock
+        self._ledger = Ledger(self._connection, self._indices.traces)
+        self._parts = Parts(self._connection, self._indices)
+        self.documents = ElasticDocuments(self._connection, self._indices.documents)
+        self._tombstones = Tombstones(self.documents)
+
+    def write(self, fragments: Sequence[Fragment]) -> None:
+        now_ns, erased = self._clock(), self._screen(fragments)
+        kept = [fragment for fragment in fragments if fragment.trace_id not in erased]
+        known = self._ledger.get(fragment.trace_id for fragment in kept)
+        new: dict[str, list[Part]] = defaultdict(list)
+        for fragment in kept:
+            listed = known[fragment.trace_id][0].parts if fragment.trace_id in known else {}
+            new[fragment.trace_id] += (part for part in self._parts.split(fragment) if part.id not in listed)
+        self._parts.put(part for parts in new.values() for part in parts)
+        changed = [trace_id for trace_id, parts in new.items() if parts]
+        self._ledger.change(changed, lambda key, entry: with_parts(key, entry, new[key], now_ns), known)
+        # An erasure that began meanwhile may have looked before these were written.
+        self._screen(kept)
+
+    def read(self, trace_ids: Sequence[str]) -> list[StoredTrace]:
+        entries = self._entries(trace_ids)
+        parts = self._parts.get({key: index for entry in entries for key, index in entry.parts.items()})
+        if lost := [entry for entry in entries if entry.parts.keys() - parts.keys()]:
+            if self._entries(trace_ids) != entries:
+                return self.read(trace_ids)  # Moved or erased between the two reads.
+            if not all(entry.cold_location for entry in lost):
+                log.error("steps of trace %s are missing; was a steps index deleted?", lost[0].trace_id)
+        traces = [
+            StoredTrace(
+                content=merge(entry.trace_id, [parts[key].fragment for key in entry.parts if key in parts]),
+                revision=entry.revision,
+                arrived_ns=entry.arrived_ns,
+                summary=unpack(entry.summary, Summary)
+                if entry.summary and entry.pending_ns is None
+                else None,
+                cold_location=entry.cold_location,
+            )
+            for entry in entries
+        ]
+        return with_cold_copies(traces, self._cold)
+
+    def pending(self, limit: int, partitions: Sequence[int] | None = None) -> list[str]:
+        shares = [] if partitions is None else [{"terms": {"partition": list(partitions)}}]
+        return list(self._ids([PENDING, *shares], "pending_ns", limit))
+
+    def backlog(self) -> int:
+        return self._connection.count(self._indices.traces, PENDING)
+
+    def save_summaries(self, diagnosed: Iterable[tuple[StoredTrace, Summary]]) -> None:
+        results = {
+            summary.trace_id: (stored.revision, timed(summary, stored)) for stored, summary in diagnosed
+        }
+
+        def save(trace_id: str, entry: Entry | None) -> Entry | None:
+            revision, summary = results[trace_id]
+            if entry is None or entry.revision != revision:
+                return None
+            entry.set_summary(summary)
+            return entry
+
+        self._ledger.change(results, save)
+
+    def mark_all_pending(self) -> None:
+        now_ns = self._clock()
+        for chunk in batched(self._ids([DIAGNOSED], "arrived_ns"), _CHUNK):
+            self._ledger.change(chunk, lambda _, entry: entry and replace(entry, pending_ns=now_ns))
+
+    def list_traces(self, where: TraceFilter, limit: int, cursor: str | None = None) -> Page[TraceRow]:
+        after = {"search_after": read_cursor(cursor, tuple[Position, str])} if cursor else {}
+        hits = list(self._newest(matching(where, HOT), limit + 1, **after))
+        return Page(
+            items=[
+                TraceRow(hit["_id"], None if "pending_ns" in hit["_source"] else _summary(hit))
+                for hit in hits[:limit]
+            ],
+            next=make_cursor(hits[limit - 1]["sort"]) if len(hits) > limit else None,
+        )
+
+    def summaries(self, where: TraceFilter, limit: int | None = None) -> Iterator[Summary]:
+        return map(_summary, self._newest(matching(where, DIAGNOSED), limit))
+
+    def search(self, text: str, where: TraceFilter, limit: int, cursor: str | None = None) -> Page[SearchHit]:
+        def passing(found: Candidates) -> Candidates:
+            allowed = set(
+                self._ids([matching(where, HOT), {"ids": {"values": list(found.cursors)}}], "time_ns")
+            )
+            return found._replace(
+                cursors={key: past for key, past in found.cursors.items() if key in allowed}
+            )
+
+        query = TextQuery(text)
+        size = min(limit + 1, 200) if where == TraceFilter() else 200
+        return query.page(map(passing, self._parts.candidates(query.terms, cursor, size)), self.read, limit)
+
+    def tally(self, where: TraceFilter, by: Sequence[Dimension] = ()) -> list[Tally]:
+        return queries.tally(self._connection, self._indices.traces, where, by)
+
+    def audience(self, where: TraceFilter) -> Audience:
+        return queries.audience(self._connection, self._indices.traces, where)
+
+    def aged(self, written_before_ns: int, partition: int, limit: int) -> list[str]:
+        old = {"range": {"written_ns": {"lt": written_before_ns}}}
+        settled = {"bool": {"must_not": PENDING}}
+        return list(
+            self._ids([old, {"term": {"partition": partition}}, DIAGNOSED, settled], "written_ns", limit)
+        )
+
+    def retire(self, traces: Sequence[StoredTrace], location: str) -> list[str]:
+        revisions = {trace.content.trace_id: trace.revision for trace in traces}
+        parts = {}
+
+        def move(trace_id: str, entry: Entry | None) -> Entry | None:
+            if entry is None or entry.revision != revisions[trace_id]:
+                return None
+            parts[trace_id] = entry.parts
+            return replace(entry, cold_location=location)
+
+        def forget(trace_id: str, entry: Entry | None) -> Entry | None:
+            left = (
+                {key: index for key, index in entry.parts.items() if key not in parts[trace_id]}
+                if entry
+                else {}
+            )
+            return entry and replace(entry, parts=left, written_ns=entry.written_ns if left else None)
+
+        # The parts stay listed until they are gone, so a run that is cut off is finished by the next.
+        moved = self._ledger.change(revisions, move)
+        self._parts.delete({key: index for trace_id in moved for key, index in parts[trace_id].items()})
+        self._ledger.change(moved, forget)
+        return moved
+
+    def reinstate(self, traces: Sequence[StoredTrace]) -> None:
+        # A move that was cut off leaves parts listed yet gone, so the list is not consulted.
+        parts = {trace.content.trace_id: list(self._parts.split(trace.content)) for trace in traces}
+        now_ns = self._clock()
+        self._parts.put(part for listed in parts.values() for part in listed)
+        self._ledger.change(
+            parts,
+            lambda key, entry: (
+                entry and replace(with_parts(key, entry, parts[key], now_ns), cold_location=None)
+            ),
+        )
+        self._screen([trace.content for trace in traces])
+
+    def erase(self, trace_ids: Sequence[str]) -> None:
+        for chunk in batched(trace_ids, _CHUNK):
+            self.documents.delete_citing(chunk)
+            self._parts.delete_all_of(chunk)
+            self._ledger.delete(chunk)
+
+    def scrub(self) -> None:
+        everything = self._indices.everything
+        for step in ("_flush", "_forcemerge?only_expunge_deletes=true", "_refresh"):
+            self._connection.request("POST", f"/{everything}/{step}", timeout=3600)
+
+    def catch_up(self) -> bool:
+        return False
+
+    def reindex(self) -> None:
+        for chunk in batched(self._ids([{"exists": {"field": "written_ns"}}], "arrived_ns"), _CHUNK):
+            parts = self._parts.get(
+                {key: index for e in self._entries(chunk) for key, index in e.parts.items()}
+            )
+            self._parts.put(parts.values())
+            self._screen([part.fragment for part in parts.values()])
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _screen(self, fragments: Sequence[Fragment]) -> set[str]:
+        """Erases whatever is stored of the erased traces among these, and names them."""
+        erased = self._tombstones.screen(fragments, self._clock())
+        self.erase(list(erased))
+        return erased
+
+    def _entries(self, trace_ids: Sequence[str]) -> list[Entry]:
+        return [entry for entry, _ in self._ledger.get(trace_ids).values() if entry.time_ns is not None]
+
+    def _ids(self, conditions: list[Json], order: str, limit: int | None = None) -> Iterator[str]:
+        body = {"query": {"bool": {"filter": conditions}}, "sort": [order, "trace_id"], "_source": False}
+        return (hit["_id"] for hit in self._connection.scan(self._indices.traces, body, limit))
+
+    def _newest(self, query: Json, limit: int | None, **options: object) -> Iterator[Json]:
+        body = {"query": query, "sort": NEWEST_FIRST, "_source": ["summary", "pending_ns"], **options}
+        return self._connection.scan(self._indices.traces, body, limit)
+
+
+def _summary(hit: Json) -> Summary:
+    return unpack(base64.b64decode(hit["_source"]["summary"]), Summary)

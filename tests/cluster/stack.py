@@ -1,0 +1,22 @@
+"""The real servers that `make test-cluster` starts."""
+
+import secrets
+
+import pytest
+
+from deploy.local.stack import Stack
+
+
+def running_stack():
+    return Stack.load() or pytest.fail("the servers are not running; use `make test-cluster`")
+
+
+def isolated_settings():
+    """The stack's settings, with topics, indices and a bucket prefix of their own."""
+    settings, name = running_stack().settings, f"test_{secrets.token_hex(4)}"
+    return {
+        **settings,
+        "MISSTEP_SEARCH_INDEX_PREFIX": name,
+        "MISSTEP_KAFKA_TOPIC": name,
+        "MISSTEP_S3_URL": f"{settings['MISSTEP_S3_URL']}/{name}",
+    }

@@ -1,0 +1,73 @@
+"""What is particular to the SQLite file."""
+
+import random
+import sqlite3
+
+import pytest
+
+from misstep_storage.collection import Collection
+from misstep_storage.contract import StoreUnavailable, TraceFilter
+from misstep_storage.sqlite import SqliteStore
+from misstep_storage.sqlite.database import Database
+from misstep_storage.sqlite.schema import MIGRATIONS
+from tests.storage.samples import add, fragment
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "misstep.db"
+
+
+def test_steps_and_the_mark_survive_a_reopening(path):
+    SqliteStore(path).write([fragment("t")])
+    reopened = SqliteStore(path)
+    assert reopened.read(["t"])[0].content == fragment("t")
+    assert reopened.pending(5) == ["t"]
+
+
+def test_a_migration_applies_whole_or_not_at_all(path):
+    SqliteStore(path).write([fragment("t")])
+    add_column = "ALTER TABLE traces ADD COLUMN colour TEXT DEFAULT 'red'"
+    with pytest.raises(StoreUnavailable, match="no such table"):
+        Database(path, [*MIGRATIONS, [add_column, "DELETE FROM nowhere"]])
+    assert SqliteStore(path).pending(5) == ["t"]
+    assert Database(path, [*MIGRATIONS, [add_column]]).query("SELECT trace_id, colour FROM traces") == [
+        ("t", "red")
+    ]
+    with pytest.raises(StoreUnavailable, match="upgrade Misstep"):
+        SqliteStore(path)
+
+
+def test_other_files_are_refused_and_left_alone(path):
+    path.write_text("some notes " * 100)
+    with pytest.raises(StoreUnavailable, match="not a database"):
+        SqliteStore(path)
+    path.unlink()
+    sqlite3.connect(path).executescript("CREATE TABLE theirs (x)")
+    before = path.read_bytes()
+    with pytest.raises(StoreUnavailable, match="another program"):
+        SqliteStore(path)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_byte_of_erased_text_stays_in_the_files(path, seed):
+    rng, store = random.Random(seed), SqliteStore(path)
+    notes = Collection(store.documents, "notes", str)
+    doomed = [f"t{n}" for n in rng.sample(range(150), 15)]
+    for trace_id in (f"t{n}" for n in range(150)):
+        word = f"{rng.choice('abcdefgh')}{rng.random()}".replace(".", "") + (
+            "zebrafish" if trace_id in doomed else ""
+        )
+        add(store, trace_id, text=word, user_id=word)
+        notes.put(str(rng.random()), word * rng.randint(1, 20), cites=[trace_id])
+        store.catch_up()
+
+    def files():
+        return b"".join(file.read_bytes() for file in path.parent.glob("misstep.db*"))
+
+    assert b"zebrafish" in files()
+    store.erase(doomed)
+    store.scrub()
+    assert b"zebrafish" not in files()
+    assert store.tally(TraceFilter())[0].count == 135
