@@ -11,6 +11,7 @@ from misstep_ingest.values import as_name, as_text, first, structured
 Message = dict[str, Any]
 
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
+_LANGCHAIN_TYPES = ("human", "ai", "system", "tool", "user", "assistant")
 _CALL_TYPES = {"tool_use", "tool_call", "tool-call", "function_call", "server_tool_use", "mcp_tool_use"}
 _RESULT_TYPES = {
     "tool_result",
@@ -30,18 +31,34 @@ _CALL_ID_KEYS = ("tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "call
 def is_message(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    if isinstance(first(value, "role", "name"), str) and "content" in value:
-        return True
     if isinstance(value.get("role"), str):
-        return "parts" in value or "tool_calls" in value or "function_call" in value
+        return "content" in value or "parts" in value or "tool_calls" in value or "function_call" in value
     kind = str(value.get("type"))
     return kind in _CALL_TYPES or kind in _RESULT_TYPES
 
 
 def read_messages(value: Any) -> list[Message] | None:
     """The messages that a value holds, or None if it is something else."""
-    items = value if isinstance(value, list) else [value]
-    return [message for item in items if is_message(item) for message in read_message(item)] or None
+    messages = []
+    for item in value if type(value) is list else [value]:
+        if is_message(item) or is_message(item := from_langchain(item)):
+            messages += read_message(item)
+    return messages or None
+
+
+def from_langchain(value: Any) -> Any:
+    """LangChain writes a message as a pair, or under `kwargs` or `data`, with its role as a type."""
+    if isinstance(value, list) and len(value) == 2 and value[0] in _LANGCHAIN_TYPES:
+        return {"role": value[0], "content": value[1]}
+    if not isinstance(value, dict) or "role" in value:
+        return value
+    fields = first(value, "kwargs", "data") or value
+    if not isinstance(fields, dict) or "content" not in fields:
+        return value
+    path = value.get("id")
+    kind = str(path[-1]) if "lc" in value and isinstance(path, list) and path else str(value.get("type"))
+    role = kind.removesuffix("Chunk").removesuffix("Message").lower()
+    return {**fields, "role": role} if role in _LANGCHAIN_TYPES else value
 
 
 def read_message(raw: dict[str, Any]) -> list[Message]:
@@ -50,16 +67,16 @@ def read_message(raw: dict[str, Any]) -> list[Message]:
     content = raw.get("content")
     if len(raw) == 2 and role and type(content) is str:
         return [{"role": _ROLES.get(role, role), "content": content}]
-    if content is None:
-        content = raw.get("parts") if role or "name" not in raw else None
-    if role is None and "content" not in raw:
-        content = [raw]  # The Responses API lists calls and results beside the messages.
-    elif name := as_name(raw.get("name")):
-        return _assemble({"role": _ROLES.get(role or "", role or "assistant"), "name": name}, raw, content)
-    return _assemble({"role": _ROLES.get(role or "", role or "assistant")}, raw, content)
+    if role is None and content is None:
+        # The Responses API lists calls and results beside the messages.
+        return _assemble({"role": "assistant"}, {}, [raw])
+    message = {"role": _ROLES.get(role, role) if role else "assistant"}
+    if name := as_name(raw.get("name")):
+        message["name"] = name
+    return _assemble(message, raw, raw.get("parts") if content is None else content)
 
 
-def read_call(raw: dict[str, Any]) -> dict[str, Any]:
+def _read_call(raw: dict[str, Any]) -> dict[str, Any]:
     function = raw["function"] if isinstance(raw.get("function"), dict) else raw
     return {
         "id": as_name(first(raw, *_CALL_ID_KEYS)),
@@ -79,7 +96,9 @@ def plain_text(content: Any) -> Any:
 
 def _assemble(message: Message, raw: dict[str, Any], content: Any) -> list[Message]:
     listed = structured(raw.get("tool_calls") or [raw.get("function_call")])
-    calls = [read_call(call) for call in listed if isinstance(call, dict)] if isinstance(listed, list) else []
+    calls = (
+        [_read_call(call) for call in listed if isinstance(call, dict)] if isinstance(listed, list) else []
+    )
     thoughts = [text for key in ("reasoning_content", "reasoning") if type(text := raw.get(key)) is str]
     results: list[Message] = []
     if isinstance(content, list):
@@ -112,7 +131,7 @@ def _sort_parts(
         elif (text := _text_of(part)) is not None:
             texts.append(text)
         elif isinstance(found := part if kind in _CALL_TYPES else first(part, *_CALL_KEYS), dict):
-            call = read_call(found)
+            call = _read_call(found)
             # LangChain lists a call both as a part and under `tool_calls`.
             if call["id"] is None or all(call["id"] != known["id"] for known in calls):
                 calls.append(call)

@@ -7,7 +7,7 @@ from collections import Counter
 from typing import Any
 
 from misstep.model import Context, Error, Fragment, Step, TraceInfo
-from misstep_ingest.messages import Message, is_message, plain_text, read_message
+from misstep_ingest.messages import Message, from_langchain, is_message, plain_text, read_message
 from misstep_ingest.times import to_ns
 from misstep_ingest.usage import read_finish_reason, read_usage
 from misstep_ingest.values import as_name, as_text, first, structured
@@ -25,14 +25,18 @@ _FACT_KEYS = ("project", "user_id", "session_id", "release", "commit", "prompt_v
 def find_messages(record: Any) -> list[Any] | None:
     """The record's conversation: itself, `messages`, or else its longest list of messages."""
     if isinstance(record, list):
-        return record if any(is_message(item) and "role" in item for item in record[:20]) else None
+        return record if any(map(_has_speaker, record[:20])) else None
     if not isinstance(record, dict):
         return None
     lists = [value for value in record.values() if isinstance(value, list) and find_messages(value)]
     named = structured(record.get("messages"))
-    if isinstance(named, list) and any(map(is_message, named)):
+    if isinstance(named, list) and any(isinstance(item, dict) and "content" in item for item in named):
         return named
     return max(lists, key=len, default=None)
+
+
+def _has_speaker(item: Any) -> bool:
+    return isinstance(item, dict) and is_message(message := from_langchain(item)) and "role" in message
 
 
 class ChatReader:
@@ -44,6 +48,7 @@ class ChatReader:
     def read(self, record: Any, raw_messages: list[Any]) -> Fragment:
         """Raises `ValueError` for a record that holds something other than messages."""
         fields = record if isinstance(record, dict) else {}
+        raw_messages = [from_langchain(raw) for raw in raw_messages]
         for index, raw in enumerate(raw_messages):
             if not isinstance(raw, dict) or not raw.keys() & {"role", "name", "type"}:
                 raise ValueError(f"message {index} is not an object with a role")

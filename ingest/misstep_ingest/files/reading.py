@@ -2,20 +2,22 @@
 
 import re
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from misstep.model import Fragment, Outcome, TraceInfo, Update
-from misstep_ingest.files.chat import ChatReader, find_messages
-from misstep_ingest.files.records import Record, read_records
+from misstep_ingest.files.chat import ChatReader
+from misstep_ingest.files.formats import UNKNOWN, read_record, regroup
+from misstep_ingest.files.records import read_records
 from misstep_ingest.values import dig
 
 _TRACE_SUFFIXES = {".json", ".jsonl", ".ndjson", ".pb", ".binpb"}
+# A file that opens with this many bad records is something else.
+_MOST_OPENING_PROBLEMS = 10_000
 _FALSE_WORDS = {"", "false", "no", "n", "0", "0.0", "fail", "failed", "failure", "error"}
-_UNKNOWN = "not a trace: expected Misstep JSON, OTLP, a Langfuse export or a list of chat messages"
 
 
 class ReadOptions(Struct, kw_only=True, frozen=True):
@@ -35,7 +37,8 @@ class Problem(Struct, frozen=True):
     cause: str
 
     def __str__(self) -> str:
-        return f"{self.file}{self.position and ', '}{self.position}: {self.cause}"
+        place = ", ".join(filter(None, (self.file, self.position)))
+        return f"{place}: {self.cause}" if place else self.cause
 
 
 class Skipped(Struct, frozen=True):
@@ -54,18 +57,24 @@ def list_files(paths: Sequence[Path | str]) -> dict[Path, bool]:
 
 
 def read_paths(
-    paths: Sequence[Path | str], options: ReadOptions | None = None
+    paths: Sequence[Path | str],
+    options: ReadOptions | None = None,
+    progress: Callable[[int], None] = lambda _: None,
 ) -> Iterator[Fragment | Problem | Skipped]:
-    """Streams what the files hold. One trace may come as several fragments."""
-    reader = FileReader(options or ReadOptions())
+    """Streams what the files hold. One trace may come as several fragments.
+
+    `progress` is told how many more bytes of the files have been read.
+    """
+    reader = _FileReader(options or ReadOptions(), progress)
     for file, named in list_files(paths).items():
         yield from reader.read(file, named)
 
 
-class FileReader:
+class _FileReader:
     """Reads the files of one import."""
 
-    def __init__(self, options: ReadOptions) -> None:
+    def __init__(self, options: ReadOptions, progress: Callable[[int], None]) -> None:
+        self._progress = progress
         self._options = options
         self._chats = ChatReader()
 
@@ -77,50 +86,46 @@ class FileReader:
             if has_traces:
                 yield item
             elif isinstance(item, Problem):
-                held += [item] * (len(held) < 1000)
+                held.append(item)
+                if len(held) >= _MOST_OPENING_PROBLEMS:
+                    break
             else:
                 has_traces = True
-                yield from (*held, item)
+                yield from held
+                yield item
         if has_traces:
             return
-        broken = [problem for problem in held if problem.cause != _UNKNOWN]
+        broken = [problem for problem in held if problem.cause != UNKNOWN]
         if broken and (_TRACE_SUFFIXES.intersection(file.suffixes) or not file.exists()):
             yield from broken
         elif named:
-            yield Problem(str(file), "", _UNKNOWN if held else "the file holds no records")
+            yield Problem(str(file), "", UNKNOWN if held else "the file holds no records")
         else:
             yield Skipped(str(file))
 
     def _read_file(self, file: Path) -> Iterator[Fragment | Problem]:
         try:
-            for record in read_records(file):
-                for position, value in _split(record):
-                    try:
-                        for item in self._read_record(value):
-                            yield item if isinstance(item, Fragment) else Problem(str(file), position, item)
-                    except (ValueError, RecursionError) as error:
-                        yield Problem(str(file), position, str(error))
+            for position, value in regroup(read_records(file, self._progress)):
+                for item in self._read_record(value):
+                    yield item if isinstance(item, Fragment) else Problem(str(file), position, item)
         except (OSError, EOFError, zlib.error, ValueError) as error:
             yield Problem(str(file), "", getattr(error, "strerror", None) or str(error))
 
-    def _read_record(self, value: Any) -> Iterator[Fragment | str]:
-        """Fragments, and the causes of any parts that were left out."""
-        if isinstance(value, ValueError):
-            raise value
-        items: Iterable[Fragment | str]
-        if messages := find_messages(value):
-            items = [self._chats.read(value, messages)]
-        else:
-            raise ValueError(_UNKNOWN)
+    def _read_record(self, value: Any) -> list[Fragment | str]:
+        try:
+            items = list(read_record(value, self._chats))
+        except (ValueError, RecursionError) as error:
+            return [str(error)]
         outcome = self._stated_outcome(value)
-        for item in items:
-            if isinstance(item, Fragment) and (outcome or self._options.project):
-                # At time 0, so that importing again changes nothing and later feedback outranks it.
-                stated = TraceInfo(outcome=outcome, project=self._options.project)
-                item.updates.append(Update(item.trace_id, 0, stated))
-            yield item
+        if outcome or self._options.project:
+            for item in items:
+                if isinstance(item, Fragment):
+                    # At a fixed, early time: importing again changes nothing, and later feedback wins.
+                    stated = TraceInfo(outcome=outcome, project=self._options.project)
+                    item.updates.append(Update(item.trace_id, 1, stated))
         if self._options.outcome_field and outcome is None:
-            yield f"no field {self._options.outcome_field!r}, so the outcome was left to diagnosis"
+            items.append(f"no field {self._options.outcome_field!r}, so the outcome was left to diagnosis")
+        return items
 
     def _stated_outcome(self, record: Any) -> Outcome | None:
         if self._options.failed:
@@ -132,14 +137,6 @@ class FileReader:
             return "failure" if field in record else None
         succeeded = value.strip().lower() not in _FALSE_WORDS if isinstance(value, str) else value
         return "success" if succeeded else "failure"
-
-
-def _split(record: Record) -> list[Record]:
-    """A list holds one record in each item, unless it is itself a conversation."""
-    if not isinstance(record.value, list) or find_messages(record.value):
-        return [record]
-    prefix = "" if record.position == "line 1" else f"{record.position}, "
-    return [Record(f"{prefix}record {number}", item) for number, item in enumerate(record.value, start=1)]
 
 
 def _walk(folder: Path) -> Iterator[Path]:

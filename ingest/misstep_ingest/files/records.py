@@ -5,7 +5,7 @@ import io
 import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,17 +26,23 @@ class Record(NamedTuple):
     value: Any
 
 
-def read_records(path: Path) -> Iterator[Record]:
+def read_records(path: Path, progress: Callable[[int], None]) -> Iterator[Record]:
     """JSON Lines are streamed. Raises `OSError`, `EOFError`, `zlib.error` or `ValueError`."""
     with path.open("rb") as file:
         stream = io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == b"\x1f\x8b" else file
         head = stream.peek(4096)
         # An OTLP request opens with the byte of a line feed; text has no control bytes after it.
         if head[:1] == b"\n" and _BINARY.search(head):
-            yield Record("", stream.read(MAX_DOCUMENT_CHARACTERS))
+            records: Iterable[Record] = [Record("", stream.read())]
         else:
-            encoding = json.detect_encoding(head)
-            yield from _read_text(io.TextIOWrapper(stream, encoding, errors="surrogateescape"))
+            text = io.TextIOWrapper(stream, json.detect_encoding(head), errors="surrogateescape")
+            records = _read_text(text)
+        done = 0
+        for record in records:
+            yield record
+            if file.seekable():
+                progress(file.tell() - done)
+                done = file.tell()
 
 
 def _read_text(text: io.TextIOWrapper) -> Iterator[Record]:

@@ -1,0 +1,44 @@
+"""The few private attributes of Pydantic AI, Google ADK, Strands, Mastra, LangSmith and MLflow."""
+
+from misstep.model import Error, Step
+from misstep_ingest.dialects.dialect import Dialect, Fields
+
+_DEFERRAL = "pydantic_ai.tool.deferral.name"
+_TOOL_STATUS = ("gen_ai.tool.status", "tool.status")
+
+
+def _refine(step: Step, fields: Fields) -> None:
+    if _DEFERRAL in step.attributes:
+        step.status, step.error = "paused", None
+    elif step.error is None and any(step.attributes.get(key) == "error" for key in _TOOL_STATUS):
+        step.status, step.error = "error", Error()
+
+
+DIALECT = Dialect(
+    kind_keys=("langsmith.span.kind", "mastra.span.type", "mlflow.spanType"),
+    kinds={
+        "agent_run": "agent",
+        "model_generation": "llm",
+        "chat_model": "llm",
+        "tool_call": "tool",
+        "mcp_tool_call": "tool",
+        "model_step": "step",
+        "model_chunk": "step",
+        "parser": "step",
+    },
+    fields={
+        "input_messages": ("gcp.vertex.agent.llm_request",),
+        "output_messages": ("gcp.vertex.agent.llm_response",),
+        "input": ("tool_arguments", "gcp.vertex.agent.tool_call_args", "mlflow.spanInputs"),
+        "output": ("final_result", "tool_response", "gcp.vertex.agent.tool_response", "mlflow.spanOutputs"),
+        "agent": ("agent_name",),
+        "input_tokens": ("gen_ai.aggregated_usage.input_tokens",),
+        "output_tokens": ("gen_ai.aggregated_usage.output_tokens",),
+        "cache_read": ("gen_ai.aggregated_usage.cache_read.input_tokens",),
+        "cost": ("operation.cost",),
+        "session_id": ("gcp.vertex.agent.session_id", "langsmith.trace.session_id"),
+    },
+    spent=("logfire.json_schema",),
+    markers=(_DEFERRAL, *_TOOL_STATUS),
+    refine=_refine,
+)

@@ -1,0 +1,63 @@
+"""OpenInference: the conventions of Arize's instrumentations."""
+
+import re
+
+from misstep.model import Step
+from misstep_ingest.dialects.dialect import Dialect, Fields
+
+_AGENT_RUN = re.compile(r"\w*Agent\w*\.a?run")
+
+
+def _refine(step: Step, fields: Fields) -> None:
+    if step.kind == "llm":
+        # LlamaIndex gives the kind LLM to every method of a model, even one that prepares a call.
+        if "._" in step.name and "input_tokens" not in fields and "output_messages" not in fields:
+            step.kind = "step"
+    elif step.kind == "retrieval":
+        # A flattened list cannot be empty, so no documents beside a captured query means none were found.
+        if "input" in fields and "output" not in fields and step.status == "ok":
+            fields.setdefault("documents", [])
+    elif step.kind == "step" and _AGENT_RUN.fullmatch(step.name):
+        step.kind = "agent"
+    elif step.kind == "agent" and "agent" not in fields:
+        fields["agent"] = step.attributes.get("graph.node.id")
+
+
+DIALECT = Dialect(
+    kind_keys=("openinference.span.kind",),
+    kinds={
+        "llm": "llm",
+        "tool": "tool",
+        "agent": "agent",
+        "retriever": "retrieval",
+        "embedding": "embedding",
+        "reranker": "reranker",
+        "guardrail": "guardrail",
+        "evaluator": "evaluator",
+        "chain": "step",
+        "prompt": "step",
+    },
+    fields={
+        "input": ("input.value",),
+        "output": ("output.value",),
+        "agent": ("agent.name",),
+        "tool": ("tool.name", "tool_call.function.name"),
+        "call_id": ("tool.id", "tool_call.id"),
+        "model": ("llm.model_name", "embedding.model_name"),
+        "input_tokens": ("llm.token_count.prompt",),
+        "output_tokens": ("llm.token_count.completion",),
+        "cache_read": ("llm.token_count.prompt_details.cache_read",),
+        "cache_write": ("llm.token_count.prompt_details.cache_write",),
+        "cost": ("llm.cost.total",),
+        "finish_reason": ("llm.finish_reason",),
+        "prompt_version": ("llm.prompt_template.version",),
+    },
+    lists={
+        "input_messages": ("llm.input_messages",),
+        "output_messages": ("llm.output_messages",),
+        "documents": ("retrieval.documents",),
+    },
+    spent=("input.mime_type", "output.mime_type", "llm.token_count.total"),
+    markers=("openinference.span.kind",),
+    refine=_refine,
+)

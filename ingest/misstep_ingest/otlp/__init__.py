@@ -1,0 +1,1 @@
+"""OpenTelemetry's trace protocol: its two encodings, decoded to one kind of span."""

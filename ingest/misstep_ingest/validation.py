@@ -1,0 +1,130 @@
+"""Makes steps and updates safe to store, or says why they cannot be."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+import msgspec
+
+from misstep.model import Step, Update
+from misstep_ingest.settings import IngestSettings
+
+Item = TypeVar("Item", Step, Update)
+
+MAX_ID_LENGTH = 256
+
+_TRACE_ID = re.compile(rf"[^/\x00-\x1f\x7f\ud800-\udfff]{{1,{MAX_ID_LENGTH}}}")
+_LAST_NS = 2**63 - 1
+_MOST_TOKENS = 2**40
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_SHORTEST_CUT = 512
+_CONTAINERS = (dict, list, msgspec.Struct)
+_encode = msgspec.json.Encoder().encode
+
+
+class Invalid(ValueError):
+    """The item can never be stored under these settings. The message names the cause."""
+
+
+def check_step(step: Step, settings: IngestSettings) -> Step:
+    """The step, or a copy with substitutes for what cannot be stored. Raises `Invalid`."""
+    if not 0 < len(step.step_id) <= MAX_ID_LENGTH:
+        raise Invalid(f"step_id must have 1 to {MAX_ID_LENGTH} characters")
+    if not (0 <= step.start_ns <= _LAST_NS and 0 <= step.end_ns <= _LAST_NS):
+        raise Invalid("start_ns and end_ns must be nanoseconds since 1970, below 2**63")
+    if (usage := step.usage) and not (
+        0 <= usage.input_tokens < _MOST_TOKENS
+        and 0 <= usage.output_tokens < _MOST_TOKENS
+        and 0 <= usage.cache_read_tokens + usage.cache_write_tokens < _MOST_TOKENS
+    ):
+        raise Invalid("token counts must be between 0 and 2**40")
+    step, size = _storable(step, settings)
+    return _shortened(step, settings.max_step_bytes) if size > settings.max_step_bytes else step
+
+
+def check_update(update: Update, settings: IngestSettings) -> Update:
+    """Like `check_step`."""
+    if not 0 <= update.at_ns <= _LAST_NS:
+        raise Invalid("at_ns must be nanoseconds since 1970, below 2**63")
+    update, size = _storable(update, settings)
+    if size > settings.max_step_bytes:
+        raise Invalid(f"the update is larger than {settings.max_step_bytes} bytes (MISSTEP_MAX_STEP_BYTES)")
+    return update
+
+
+def check_trace_id(trace_id: str) -> None:
+    if not _TRACE_ID.fullmatch(trace_id):
+        raise Invalid(f"trace_id must have 1 to {MAX_ID_LENGTH} characters, with no '/' or control character")
+
+
+def printable(text: str) -> str:
+    """With visible substitutes for NUL and for lone surrogates, which stores refuse."""
+    return _SURROGATE.sub("\ufffd", text.replace("\0", "\u2400"))
+
+
+def _storable(item: Item, settings: IngestSettings) -> tuple[Item, int]:
+    if item.trace and item.trace.sample_weight and not 0 < item.trace.sample_weight <= 1e9:
+        raise Invalid("sample_weight must be between 0 and 1e9")
+    try:
+        encoded = _encode(item)
+    except (UnicodeEncodeError, RecursionError):
+        encoded = None
+    # Counting brackets clears nearly every step without a walk.
+    if encoded is None or encoded.count(b"{") + encoded.count(b"[") > settings.max_depth:
+        _check_depth(item, settings.max_depth)
+    if encoded is None or b"\\u0000" in encoded:
+        item = _rewritten(item, printable)
+        encoded = _encode(item)
+    return item, len(encoded)
+
+
+def _check_depth(item: Step | Update, limit: int) -> None:
+    level: list[Any] = [item]
+    for _ in range(limit):
+        level = [part for held in level for part in _parts(held) if isinstance(part, _CONTAINERS)]
+        if not level:
+            return
+    raise Invalid(f"values are nested more than {limit} deep (MISSTEP_MAX_DEPTH)")
+
+
+def _parts(held: Any) -> Any:
+    if isinstance(held, dict):
+        return held.values()
+    return held if isinstance(held, list) else msgspec.structs.astuple(held)
+
+
+def _shortened(step: Step, limit: int) -> Step:
+    """Shortens the longest texts, so that one huge prompt or image does not cost the trace a step."""
+    longest = limit // 2
+    while longest >= _SHORTEST_CUT:
+        cut = _rewritten(step, partial(_cut, longest=longest))
+        cut.marks = sorted({*cut.marks, "cut"})
+        if len(_encode(cut)) <= limit:
+            return cut
+        longest //= 4
+    raise Invalid(f"the step is larger than {limit} bytes (MISSTEP_MAX_STEP_BYTES) even with its texts cut")
+
+
+def _cut(text: str, longest: int) -> str:
+    if len(text) <= longest:
+        return text
+    digest = hashlib.sha256(text.encode()).hexdigest()[:16]
+    # Ending on a word keeps half of an address or a key, which redaction would not know, out of the store.
+    kept = text[: longest // 2].rpartition(" ")[0]
+    return f"{kept} [cut from {len(text)} characters, sha256 {digest}]"
+
+
+def _rewritten(item: Item, rewrite: Callable[[str], str]) -> Item:
+    def walk(value: Any) -> Any:
+        if isinstance(value, str):
+            return rewrite(value)
+        if isinstance(value, dict):
+            return {walk(key): walk(part) for key, part in value.items()}
+        if isinstance(value, msgspec.Struct):
+            return type(value)(**{name: walk(part) for name, part in msgspec.structs.asdict(value).items()})
+        return list(map(walk, value)) if isinstance(value, list) else value
+
+    rewritten: Item = walk(item)
+    return rewritten
