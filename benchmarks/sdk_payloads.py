@@ -1,0 +1,39 @@
+"""Seeded inputs and outputs for the SDK's benchmarks."""
+
+import json
+from collections.abc import Callable
+from pydoc_data.topics import topics
+from random import Random
+from typing import Any
+
+# Real English with some code in it: Python's own reference manual.
+_CORPUS = " ".join(" ".join(topics.values()).split())
+
+
+def prose(random: Random, length: int) -> str:
+    start = random.randrange(len(_CORPUS) - length)
+    return _CORPUS[start : start + length]
+
+
+def orders(random: Random) -> list[dict[str, Any]]:
+    """About 1 KB as JSON."""
+    return [
+        {
+            "id": random.randrange(10**8),
+            "price": round(random.uniform(1, 999), 2),
+            "date": f"2024-{random.randint(1, 12):02}-{random.randint(1, 28):02}T12:30:45",
+            "ms": 1_715_776_245_123 + random.randrange(10**9),
+            "lat": random.uniform(-90, 90),
+        }
+        for _ in range(9)
+    ]
+
+
+PAYLOADS: dict[str, Callable[[Random], Any]] = {
+    "1 KB": lambda random: prose(random, 1024),
+    "tiny": lambda random: prose(random, 12),
+    "100 KB": lambda random: prose(random, 100 * 1024),
+    "digits, text": lambda random: json.dumps(orders(random)),
+    "digits, objects": orders,
+    "1 KB with an email": lambda random: f"{prose(random, 1000)} u{random.randrange(999)}@example.com",
+}

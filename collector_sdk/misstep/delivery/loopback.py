@@ -1,0 +1,10 @@
+"""Tells a server on this machine, where compression costs more than it saves."""
+
+from ipaddress import ip_address
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,1 @@
+"""Adapters for agent frameworks and model clients. Each imports its library only when it is imported."""

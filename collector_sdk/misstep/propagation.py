@@ -1,0 +1,94 @@
+"""Carries the current step into threads and other processes. Tasks inherit it by themselves."""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import Context, copy_context
+from functools import cache, partial, wraps
+from typing import Any, ParamSpec, TypeVar
+
+from misstep.live import LiveStep, current, current_step, thread_starter
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_TRACEPARENT = r"(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}(?:-.*)?"
+
+
+def traceparent() -> str | None:
+    """The W3C header that lets another process `resume` under the current step."""
+    step = current()
+    return f"00-{step.trace_id}-{step.id}-01" if step else None
+
+
+@contextmanager
+def resume(header: str | None) -> Iterator[None]:
+    """Steps in the block join the sender's trace. With a missing or malformed header nothing changes."""
+    found = re.fullmatch(_TRACEPARENT, header.strip()) if isinstance(header, str) else None
+    if found is None:
+        yield
+        return
+    with LiveStep.remote(found[1], found[2]):
+        yield
+
+
+def bind(function: Callable[P, T]) -> Callable[P, T]:
+    """The function, tied to the caller's context, for a queue or thread that is not followed by itself."""
+    context = copy_context()
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        return context.copy().run(function, *args, **kwargs)
+
+    return call
+
+
+@cache
+def follow_threads() -> None:
+    """From now on, pool tasks and new threads continue the step that started them."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    submit: Callable[..., Any] = ThreadPoolExecutor.submit
+    start = threading.Thread.start
+
+    @wraps(submit)
+    def submit_under_step(pool: ThreadPoolExecutor, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if step := current():
+            function = partial(_call_under, step, function)
+        # In an empty context, since the pool may start a worker now, and that belongs to no run.
+        return Context().run(submit, pool, function, *args, **kwargs)
+
+    @wraps(start)
+    def start_under_step(thread: threading.Thread) -> None:
+        if (step := current()) and not step.run.remote:
+            vars(thread)["run"] = partial(_run_thread, thread, thread.run, step)
+        start(thread)
+
+    ThreadPoolExecutor.submit = submit_under_step  # type: ignore[assignment]
+    threading.Thread.start = start_under_step  # type: ignore[assignment]
+
+
+def _call_under(step: LiveStep, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> T:
+    token = current_step.set(step)
+    try:
+        return function(*args, **kwargs)
+    finally:
+        current_step.reset(token)
+
+
+def _run_thread(thread: threading.Thread, run: Callable[[], None], step: LiveStep) -> None:
+    del vars(thread)["run"]  # It would keep the thread in a reference cycle.
+    thread_starter.set(step)
+    run()
+
+
+def _continue_in_child() -> None:
+    """The steps open at a fork are the parent's to finish."""
+    if step := current():
+        current_step.set(LiveStep.remote(step.trace_id, step.id, step.data.agent))
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_continue_in_child)

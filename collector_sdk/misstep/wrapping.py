@@ -1,0 +1,202 @@
+"""Wraps functions, coroutines, generators and async generators so that each call is a step."""
+
+import inspect
+from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial, wraps
+from typing import Any
+
+from misstep.live import LiveStep, StepFacts, current, current_step
+from misstep.recorder import recorder
+from misstep.snapshot import VALUE_LIMIT
+
+# Given a tool's step and a function that makes the real call, returns the result to use. For an async
+# tool, that function returns an awaitable, and the interceptor may return one.
+Interceptor = Callable[[LiveStep, Callable[[], Any]], Any]
+_Begin = Callable[[tuple[Any, ...], dict[str, Any]], LiveStep]
+
+_interceptor: ContextVar[Interceptor | None] = ContextVar("misstep_interceptor", default=None)
+
+
+@contextmanager
+def intercept_tools(interceptor: Interceptor) -> Iterator[None]:
+    """Routes the calls of decorated tools, in runs that begin inside the block, through `interceptor`.
+
+    Generator tools are not intercepted. While anything records, `step.data.input` holds the arguments.
+    """
+    token = _interceptor.set(interceptor)
+    try:
+        yield
+    finally:
+        _interceptor.reset(token)
+
+
+def wrap(function: Callable[..., Any], name: str, kind: str, facts: StepFacts) -> Callable[..., Any]:
+    """A function of the same sort, so that frameworks which inspect it treat it as before."""
+    name_arguments = _argument_namer(function)
+
+    def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> LiveStep:
+        step = LiveStep(name, kind, current())
+        if step.outermost and (interceptor := _interceptor.get()):
+            step.run.state[_interceptor] = interceptor  # On the run, so that it reaches the run's threads.
+        if recorder.sink:
+            step.data.input = step.snapshot.take(name_arguments(args, kwargs))
+            if facts:
+                step.record(**facts)
+        return step
+
+    if inspect.isasyncgenfunction(function):
+        wrapper = _wrap_async_generator(function, begin)
+    elif inspect.isgeneratorfunction(function):
+        wrapper = _wrap_generator(function, begin)
+    elif inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__):
+        wrapper = _wrap_coroutine(function, begin)
+    else:
+        wrapper = _wrap_function(function, begin)
+    return wraps(function)(wrapper)
+
+
+def _argument_namer(function: Callable[..., Any]) -> Callable[[tuple[Any, ...], dict[str, Any]], Any]:
+    """`Signature.bind` would cost more than the rest of the step."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):
+        parameters = []
+    names = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    receiver = names[0] if names and names[0] in ("self", "cls") else None
+
+    def name_arguments(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        arguments = dict(zip(names, args))  # noqa: B905 - either may be longer, and the keyword is slow
+        if len(args) > len(names):
+            arguments["args"] = args[len(names) :]
+        if kwargs:
+            arguments |= kwargs
+        if receiver:
+            arguments.pop(receiver, None)
+        return arguments
+
+    return name_arguments
+
+
+def _interceptor_for(step: LiveStep) -> Interceptor | None:
+    return (step.run.state.get(_interceptor) or _interceptor.get()) if step.data.tool else None
+
+
+def _keep_result(step: LiveStep, result: Any) -> None:
+    """An output that the function recorded itself outranks what it returned."""
+    if recorder.sink and step.open and step.data.output is None:
+        step.data.output = step.snapshot.take(result)
+
+
+def _wrap_function(function: Callable[..., Any], begin: _Begin) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with begin(args, kwargs) as step:
+            if interceptor := _interceptor_for(step):
+                result = interceptor(step, partial(function, *args, **kwargs))
+            else:
+                result = function(*args, **kwargs)
+            _keep_result(step, result)
+            return result
+
+    return call
+
+
+def _wrap_coroutine(function: Callable[..., Any], begin: _Begin) -> Callable[..., Any]:
+    async def call(*args: Any, **kwargs: Any) -> Any:
+        with begin(args, kwargs) as step:
+            if interceptor := _interceptor_for(step):
+                result = interceptor(step, partial(function, *args, **kwargs))
+                result = await result if inspect.isawaitable(result) else result
+            else:
+                result = await function(*args, **kwargs)
+            _keep_result(step, result)
+            return result
+
+    return call
+
+
+class _Turns:
+    """A generator's step is current only while its body runs, whichever context advances it."""
+
+    def __init__(self, step: LiveStep) -> None:
+        self._step = step
+        self._inside: LiveStep | None = step
+        self._items: list[Any] = []
+        self._stop = step.snapshot.size + VALUE_LIMIT
+
+    def __enter__(self) -> None:
+        self._outside = current_step.get()
+        current_step.set(self._inside)
+
+    def __exit__(self, *exception: object) -> None:
+        self._inside = current_step.get()
+        current_step.set(self._outside)
+
+    def keep(self, item: Any) -> Any:
+        snapshot = self._step.snapshot
+        if recorder.sink and snapshot.size < self._stop:
+            self._items.append(snapshot.take(item))
+            snapshot.size += 1
+        else:
+            snapshot.cut = True
+        return item
+
+    def end(self, error: BaseException | None) -> None:
+        is_text = self._items and all(isinstance(item, str) for item in self._items)
+        if self._step.data.output is None:
+            self._step.data.output = "".join(self._items) if is_text else self._items
+        self._step.end(error)
+
+
+def _wrap_generator(function: Callable[..., Any], begin: _Begin) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        turns = _Turns(begin(args, kwargs))
+        try:
+            generator = function(*args, **kwargs)
+            advance, message = generator.send, None
+            while True:
+                with turns:
+                    item = advance(message)
+                try:
+                    advance, message = generator.send, (yield turns.keep(item))
+                except GeneratorExit:
+                    with turns:
+                        generator.close()
+                    raise
+                except BaseException as thrown:
+                    advance, message = generator.throw, thrown
+        except StopIteration as stop:
+            turns.end(None)
+            return stop.value
+        except BaseException as error:
+            turns.end(error)
+            raise
+
+    return call
+
+
+def _wrap_async_generator(function: Callable[..., Any], begin: _Begin) -> Callable[..., Any]:
+    async def call(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        turns = _Turns(begin(args, kwargs))
+        try:
+            generator = function(*args, **kwargs)
+            advance, message = generator.asend, None
+            while True:
+                with turns:
+                    item = await advance(message)
+                try:
+                    advance, message = generator.asend, (yield turns.keep(item))
+                except GeneratorExit:
+                    with turns:
+                        await generator.aclose()
+                    raise
+                except BaseException as thrown:
+                    advance, message = generator.athrow, thrown
+        except StopAsyncIteration:
+            turns.end(None)
+        except BaseException as error:
+            turns.end(error)
+            raise
+
+    return call
