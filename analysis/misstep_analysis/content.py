@@ -1,0 +1,76 @@
+"""Reads the free-form values that steps hold."""
+
+import re
+from typing import Any
+
+import msgspec
+
+_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+CJK_RUN = re.compile(f"[{_CJK}]+")
+_WORD = re.compile(f"[^\\W_{_CJK}]+")
+_NAME_PART = re.compile(f"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[{_CJK}]+")
+_FIGURE = re.compile(r"\d(?:[\d,.]*\d)?")
+_encode = msgspec.json.Encoder(enc_hook=str).encode
+_encode_sorted = msgspec.json.Encoder(enc_hook=str, order="sorted").encode
+
+
+def text_of(value: Any) -> str:
+    """Text as it is, a message's content, and anything else as JSON."""
+    if isinstance(value, dict) and "role" in value:
+        value = value.get("content")
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else _encode(value).decode()
+
+
+def canonical(value: Any) -> bytes:
+    """Equal for equal values, whatever the order of their keys."""
+    return _encode_sorted(parsed(value))
+
+
+def parsed(value: Any) -> Any:
+    """The object or list that a JSON text holds; any other value is returned as it is."""
+    if isinstance(value, str) and value[:1] in ("{", "["):
+        try:
+            return msgspec.json.decode(value)
+        except (msgspec.DecodeError, RecursionError):
+            return value
+    return value
+
+
+def calls_in(output: Any) -> list[dict[str, Any]]:
+    """The tool calls that a model's reply asks for."""
+    calls = output.get("tool_calls") if isinstance(output, dict) else None
+    return [call for call in calls if isinstance(call, dict)] if isinstance(calls, list) else []
+
+
+def excerpt(text: str, length: int = 160) -> str:
+    """The start of a text, on one line."""
+    line = " ".join(text[: length * 3].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def words(text: str) -> set[str]:
+    """Lower-case words, and pairs of characters for scripts written without spaces."""
+    found = set(_WORD.findall(text.lower()))
+    if not text.isascii():
+        for run in CJK_RUN.findall(text):
+            found.update(run[at : at + 2] for at in range(max(len(run) - 1, 1)))
+    return found
+
+
+def name_parts(name: str) -> list[str]:
+    """The words of an identifier in any naming style."""
+    return [part.lower() for part in _NAME_PART.findall(name)]
+
+
+def figures(text: str) -> set[str]:
+    """Numbers of two digits or more, written alike: 1,200.50 is 1200.5."""
+    plain = (found.replace(",", "") for found in _FIGURE.findall(text) if len(found) > 1)
+    return {figure.rstrip("0").rstrip(".") if "." in figure else figure for figure in plain}
+
+
+def overlap(first: set[str], second: set[str]) -> float:
+    """The share of all their members that two sets have in common."""
+    shared = len(first & second)
+    return shared / (len(first) + len(second) - shared) if shared else 0.0

@@ -1,0 +1,113 @@
+"""Decides how a run ended. The first rule that fits decides."""
+
+from dataclasses import dataclass
+
+from misstep.model import Outcome
+from misstep_analysis.diagnosis import answers, tool_names
+from misstep_analysis.diagnosis.origins import Source, out_of_turns, trace_back
+from misstep_analysis.diagnosis.repetition import Loop, most_repeated
+from misstep_analysis.diagnosis.run import Node, Run
+from misstep_analysis.faults import classify
+
+# Each completes "The run ...".
+ENDINGS = {
+    "stated": "was given its outcome by a person or a check",
+    "paused": "stopped to wait for a person",
+    "no_root": "has not reported its end",
+    "error": "ended in an error",
+    "no_answer": "ran out of turns without an answer",
+    "gave_up": "gave up",
+    "glossed_over": "answered as if all were well",
+    "unmended": "ended with the trouble never made good",
+    "unsupported": "answered with figures that nothing it retrieved supports",
+    "answered": "finished normally",
+}
+_LONGEST_LIMIT_NOTICE = 300
+
+
+@dataclass(slots=True)
+class Verdict:
+    """`source` is set if the trace itself shows where a failure began."""
+
+    outcome: Outcome
+    ending: str
+    source: Source | None = None
+
+
+def judge(run: Run, loops: list[Loop]) -> Verdict:
+    info = run.trace.info
+    stated = info.outcome
+    if stated is None and info.feedback and info.feedback.score is not None:
+        stated = "failure" if info.feedback.score < 0.5 else "success"
+    if stated is None:
+        return _observe(run, loops)
+    if stated == "failure" and (seen := _observe(run, loops)).source:
+        return seen
+    return Verdict(stated, "stated")
+
+
+def _observe(run: Run, loops: list[Loop]) -> Verdict:
+    top = run.top
+    if _is_paused(run):
+        return Verdict("paused", "paused")
+    if top is None:
+        return Verdict("incomplete", "no_root")
+    if top.failed or top.step.status == "cancelled":
+        return Verdict("failure", "error", trace_back(run, top, loops))
+    if _ran_out_of_turns(run, top, loops):
+        return Verdict("failure", "no_answer", out_of_turns(run, top, loops))
+    stuck = [loop for loop in loops if loop.stuck and loop.nodes[0].step.kind != "llm"]
+    if not (run.troubled or stuck):
+        return Verdict("success", "answered")
+    return _after_trouble(run, top, stuck)
+
+
+def _after_trouble(run: Run, top: Node, stuck: list[Loop]) -> Verdict:
+    """The run finished normally, though not all went well on the way."""
+    troubles = [(node, node.trouble) for node in run.troubled if node.trouble and not node.trouble.doubtful]
+    broken = [node for node, trouble in troubles if not trouble.cure and trouble.kind != "empty"]
+    empty = [node for node, trouble in troubles if not trouble.cure and trouble.kind == "empty"]
+    patched = [node for node, trouble in troubles if trouble.cure == "likely" and trouble.kind == "error"]
+    answer = run.answer_after(broken[-1]) if broken else run.answer
+    worked_around = answers.tells_of_workaround(answer)
+    gave_up = not worked_around and answers.gives_up(answer)
+
+    def failure(ending: str, nodes: list[Node]) -> Verdict:
+        source = trace_back(run, max(nodes, key=lambda node: (node.step.end_ns, -node.enter)), stuck)
+        source.symptom = top
+        return Verdict("failure", ending, source)
+
+    if broken and not (worked_around and not any(tool_names.writes(node.label) for node in broken)):
+        return failure("gave_up" if gave_up else "glossed_over" if answer else "unmended", broken)
+    if gave_up and stuck:
+        return Verdict("failure", "gave_up", out_of_turns(run, top, stuck))
+    if gave_up and (empty or patched):
+        return failure("gave_up", empty or patched)
+    if run.replies and run.replies[-1] in empty and not (top.children and top.step.output):
+        return failure("unmended", run.replies[-1:])
+    searches = [call for call in run.calls if call.seeks_knowledge]
+    groundless = bool(searches) and set(searches) <= set(empty)
+    if groundless and not answers.admits_nothing_found(run.answer) and answers.unsupported_figures(run):
+        return failure("unsupported", searches)
+    return Verdict("success", "answered")
+
+
+def _is_paused(run: Run) -> bool:
+    """A model call after the pause means that the run was resumed."""
+    last = next((node for node in reversed(run.nodes) if node.step.status == "paused"), None)
+    return last is not None and not (run.replies and run.replies[-1].follows(last))
+
+
+def _ran_out_of_turns(run: Run, top: Node, loops: list[Loop]) -> bool:
+    notice = run.answer if len(run.answer) < _LONGEST_LIMIT_NOTICE else ""
+    if not (run.cut_short or notice):
+        return False
+    repeats = most_repeated(run)
+    if not run.cut_short:
+        return bool(repeats) and classify(None, notice, None) == "turn_limit"
+    # Ending on a tool is normal for some agents; ending on one more round of the same tool is not.
+    circling = bool(repeats) and repeats[-1].turn > run.replies[-1].turn - 1
+    answered = top.children and top.step.output and not any(loop.stuck for loop in loops)
+    return circling and not (
+        answered and not answers.gives_up(run.answer) and len(repeats) < len(run.replies) - 2
+    )

@@ -1,0 +1,187 @@
+"""What can be said of each step of any conversation or run, whoever its speakers are."""
+
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from misstep_analysis.content import calls_in, figures, overlap, text_of, words
+from misstep_analysis.diagnosis import tool_names
+from misstep_analysis.diagnosis.run import Node, Run
+
+Features = dict[str, float]
+
+# Each completes "This step ...". Features that are missing here only describe a step's place.
+REASONS = {
+    "new_in_answer": "brought in terms that reach the final answer",
+    "new_figures_in_answer": "is the first to state figures that reach the final answer",
+    "first_to_answer": "is the first to state the final answer",
+    "unsupported_figures": "states figures that nothing before it supplied",
+    "first_code": "holds the first code",
+    "code": "holds code",
+    "assumes": "assumes or simulates instead of checking",
+    "first_assumption": "is the first to assume instead of checking",
+    "error_next": "is followed at once by an error",
+    "first_error_next": "leads to the first error",
+    "setback_next": "is followed by talk of a setback",
+    "first_setback_next": "is where progress stopped",
+    "observes": "brings in outside information that the rest relies on",
+    "first_observation": "brings in the first outside information",
+    "changes_state": "calls a tool that changes something",
+    "first_change": "makes the first change to outside state",
+    "last_change": "makes the last change to outside state",
+    "hands_over": "hands the job over instead of finishing it",
+    "unsupported_arguments": "passes arguments that nothing before it supplied",
+    "first_turn": "is its agent's first contribution",
+    "low_confidence": "reports low confidence",
+}
+
+_CODE = re.compile(r"```[a-z]+\n|^\s*(?:import|def|from) \w+", re.MULTILINE)
+_ASSUMES = re.compile(
+    r"assum(?:e|ing)|hypothetical|simulat|placeholder|for (?:the sake|demonstration)|let's say|mock|synthetic"
+    r"|sample data|educated guess|example data|假设|模拟"
+)
+_ERROR = re.compile(r"traceback|exit ?code:? [1-9]|execution failed|\w(?:error|exception):|^error|错误[:：]")
+_SETBACK = re.compile(
+    r"unable to|could not|couldn't|did not|didn't|not (?:yet )?(?:been )?(?:found|able|available|provide)"
+    r"|failed|an? (?:issue|error|problem)|apolog|incorrect|mistake|no relevant|unfortunately|无法|失败|抱歉"
+)
+_DIRECTS = re.compile(r"\W*(?:please|next speaker|could you|can you|请)")
+_LINK = re.compile(r"https?://|file://")
+_HEAD = 3000
+# Past this many steps, only the opening and the end of a run are read.
+_MOST_STEPS = 400
+_LONG_RUN = 15
+
+
+@dataclass(slots=True)
+class _Said:
+    """One step's output, read once."""
+
+    node: Node
+    text: str
+    words: set[str]
+    figures: set[str]
+    error: bool
+    setback: bool
+
+
+def describe_steps(run: Run) -> list[tuple[Node, Features]]:
+    """The steps that could be blamed, with their features. Never empty for a run with steps."""
+    nodes = [node for node in run.nodes if not node.children or node.step.kind == "llm" or node.is_call]
+    if len(nodes) > _MOST_STEPS:
+        nodes = nodes[: _MOST_STEPS // 2] + nodes[-_MOST_STEPS // 2 :]
+    said = [_read(node) for node in nodes]
+    acting = [at for at, node in enumerate(nodes) if node.step.kind not in ("user", "system")]
+    choosing = [at for at in acting if not nodes[at].is_call] or acting or list(range(len(nodes)))
+    content = _content_features(run, said)
+    turns = Counter(nodes[at].step.agent for at in choosing)
+    lead = turns.most_common(1)[0][0]
+    taken: Counter[str | None] = Counter()
+    rows = []
+    for place, at in enumerate(choosing):
+        agent = nodes[at].step.agent
+        row = content[at] | _action_features(nodes[at]) | _sequel_features(said, at)
+        row |= {
+            "position": place / len(choosing),
+            "log_position": math.log1p(place) / 3,
+            "opening": place == 0,
+            "second": place == 1,
+            "closing": place == len(choosing) - 1,
+            "first_turn": taken[agent] == 0 and place > 0,
+            "coordinates": agent == lead and len(turns) > 1 and turns[agent] > 0.55 * len(choosing),
+        }
+        if len(turns) > 1 and turns[lead] > 0.55 * len(choosing) and agent != lead:
+            row |= {"delegate": 1, "early_delegate": 1 / (1 + sum(taken.values()) - taken[lead])}
+        taken[agent] += 1
+        rows.append(row)
+    _mark_firsts(rows)
+    return [
+        (nodes[at], {name: float(value) for name, value in row.items() if value})
+        for at, row in zip(choosing, rows, strict=True)
+    ]
+
+
+def _read(node: Node) -> _Said:
+    arguments = [call.get("arguments") for call in calls_in(node.step.output)]
+    whole = f"{node.step.reasoning or ''}{text_of(node.step.output)}{text_of(arguments or None)}"
+    text = (whole if len(whole) <= 2 * _HEAD else f"{whole[:_HEAD]} {whole[-_HEAD:]}").lower()
+    error = node.failed or bool(_ERROR.search(text, 0, 300))
+    return _Said(node, text, words(text), figures(text), error, bool(_SETBACK.search(text, 0, 600)))
+
+
+def _content_features(run: Run, said: list[_Said]) -> list[Features]:
+    """What each step brought in, and how much of that reached the end."""
+    context = run.trace.info.context
+    given = f"{context.task or ''} {context.instructions or ''}" if context else ""
+    known_words, known_figures = words(given), figures(given)
+    endings = [one for one in said if one.node.step.kind == "llm" and len(one.text) > 20][-2:]
+    final_words = set().union(*(one.words for one in endings)) - known_words
+    final_figures = set().union(*(one.figures for one in endings)) - known_figures
+    rows = []
+    for at, one in enumerate(said):
+        new_words, new_figures = one.words - known_words, one.figures - known_figures
+        calls = bool(calls_in(one.node.step.output))
+        ending = any(one is last for last in endings)
+        rows.append(
+            {
+                "length": math.log1p(len(one.text)) / 8,
+                "brief": len(one.text) < 80 and not calls,
+                "novelty": len(new_words) / (len(one.words) + 5),
+                "new_in_answer": 0
+                if ending
+                else math.sqrt(len(new_words & final_words) / (len(final_words) + 1)),
+                "new_figures_in_answer": len(new_figures & final_figures) / (len(final_figures) + 1),
+                "unsupported_figures": 0 if calls else min(len(new_figures), 5) / 5,
+                "unsupported_arguments": calls and bool(new_figures),
+                "repeats": max(
+                    (overlap(one.words, other.words) for other in said[max(at - 6, 0) : at]), default=0
+                ),
+                "code": bool(_CODE.search(one.text)),
+                "assumes": bool(_ASSUMES.search(one.text)) and at > 0,
+                "observes": bool(_LINK.search(one.text, 0, 600)),
+                "directs": bool(_DIRECTS.match(one.text)),
+                "asks": "?" in one.text[-150:] or "？" in one.text[-150:],
+                "reports_error": one.error,
+                "reports_setback": one.setback,
+                "echoes_run": at > 0 and "```" in said[at - 1].text and one.text.startswith("exit"),
+            }
+        )
+        known_words |= one.words
+        known_figures |= one.figures
+    return rows
+
+
+def _action_features(node: Node) -> Features:
+    names = [str(call.get("name")) for call in calls_in(node.step.output)]
+    hands_over = any(map(tool_names.hands_over, names))
+    return {
+        "calls_tool": bool(names),
+        "changes_state": any(map(tool_names.writes, names)) and not hands_over,
+        "hands_over": hands_over,
+        "low_confidence": node.step.confidence is not None and node.step.confidence < 0.5,
+    }
+
+
+def _sequel_features(said: list[_Said], at: int) -> Features:
+    following = said[at + 1 : at + 3]
+    return {
+        "error_next": bool(following) and following[0].error,
+        "setback_next": any(one.setback for one in following),
+    }
+
+
+def _mark_firsts(rows: list[Features]) -> None:
+    firsts = {
+        "code": "first_code",
+        "assumes": "first_assumption",
+        "error_next": "first_error_next",
+        "setback_next": "first_setback_next",
+        "observes": "first_observation",
+        "changes_state": "first_change",
+    }
+    for name, first in firsts.items():
+        next((row for row in rows if row[name]), {})[first] = 1
+    next((row for row in reversed(rows) if row["changes_state"]), {})["last_change"] = 1
+    best = max(rows, key=lambda row: row["new_in_answer"] + row["new_figures_in_answer"])
+    best["first_to_answer"] = 1

@@ -1,0 +1,140 @@
+"""Decides which troubles were made good later in the run."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from typing import Literal
+
+from misstep_analysis.content import overlap, text_of, words
+from misstep_analysis.diagnosis import tool_names
+from misstep_analysis.diagnosis.run import Node, Run
+
+Cure = Literal["sure", "likely"] | None
+
+# How many later steps are tried as the cure of one trouble. Keeps huge traces linear.
+_REACH = 40
+_FAN_OUT = 3
+
+
+def mark_cures(run: Run) -> None:
+    if not run.troubled:
+        return
+    cures = _Cures(run)
+    # Parents come first: redoing a step makes good whatever went wrong inside it.
+    inherited: dict[Node | None, Cure] = {}
+    for node in run.walk:
+        cure = inherited.get(node.parent)
+        if node.trouble:
+            own = cures.of(node)
+            cure = node.trouble.cure = own if own == "sure" else cure or own
+        elif any(event.name.endswith("fallback") for event in node.step.events):
+            cure = "sure"
+        inherited[node] = cure
+
+
+def alike(first: Node, second: Node) -> float:
+    """How much of their input two steps share, from 0 to 1."""
+    one, other = (words(text_of(list(node.arguments.values()))[:1000]) for node in (first, second))
+    return overlap(one, other)
+
+
+class _Cures:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._sound: dict[tuple[str, str], list[Node]] = defaultdict(list)
+        self._requests: dict[tuple[str, int], set[bytes | None]] = defaultdict(set)
+        for node in run.nodes:
+            if node.step.status == "ok" and not node.failed:
+                self._sound[node.step.kind, node.label].append(node)
+        for node in run.calls:
+            self._requests[node.label, node.turn].add(node.request)
+
+    def of(self, node: Node) -> Cure:
+        if any(event.name.endswith("fallback") for event in node.step.events):
+            return "sure"
+        if node.step.kind == "llm":
+            return self._asked_again(node)
+        return self._absorbed(node) or self._redone(node) or self._replaced(node)
+
+    def _asked_again(self, node: Node) -> Cure:
+        """A failed model call is cured by the next that works; a cut one only if nothing used it first."""
+        for later in _after(self._run.nodes, node):
+            if later.is_call and not node.failed:
+                return None
+            if later.step.kind == "llm" and not later.trouble and later.step.status == "ok":
+                if later.step.agent == node.step.agent and (node.failed or _same_stage(node, later)):
+                    return "sure"
+                if not node.failed:
+                    return None
+        return None
+
+    def _absorbed(self, node: Node) -> Cure:
+        """An error inside a call that went on to give a sound result was that call's own business."""
+        outer = node.parent and (node.parent if node.parent.step.kind == "llm" else node.parent.call)
+        return "sure" if outer and not outer.trouble and outer.step.status == "ok" else None
+
+    def _redone(self, node: Node) -> Cure:
+        cure: Cure = None
+        for later in _after(self._sound[node.step.kind, node.label], node):
+            if later.trouble and (later.trouble.kind != "empty" or not node.failed):
+                continue
+            if later.request == node.request and (node.request is not None or later.follows(node)):
+                return "sure"
+            # Another item of one batch says nothing about this item.
+            batch = later.turn == node.turn and len(self._requests[node.label, node.turn]) >= _FAN_OUT
+            if later.follows(node) and not (batch and not self._only_success(later, node)):
+                cure = "likely"
+        return cure
+
+    def _only_success(self, later: Node, node: Node) -> bool:
+        """Tells trying variants until one works from working through a batch."""
+        sound = self._sound[node.step.kind, node.label]
+        return sum(other.turn == later.turn and not other.trouble for other in sound[:_REACH]) == 1
+
+    def _replaced(self, node: Node) -> Cure:
+        """Another tool or agent did the job."""
+        peers = self._run.calls if node.is_call else node.parent.children if node.parent else []
+        others = [
+            later
+            for later in _after(peers, node)
+            if later.label != node.label
+            and later.follows(node)
+            and not later.trouble
+            and later.step.status == "ok"
+            and (node.is_call or later.step.kind == node.step.kind or tool_names.stands_in(later.label))
+        ]
+        for place, later in enumerate(others):
+            if tool_names.stands_in(later.label) and (
+                place == 0 or tool_names.same_job(node.label, later.label)
+            ):
+                return "likely"
+            if node.step.kind == "agent":
+                if node.request is not None and later.request == node.request and place == 0:
+                    return "likely" if tool_names.same_job(node.label, later.label) else None
+            elif _does_same_job(node, later, is_next=place == 0):
+                return "likely"
+        return "likely" if tool_names.stands_in(node.label) and not node.is_call else None
+
+
+def _does_same_job(node: Node, later: Node, is_next: bool) -> bool:
+    if later.step.kind == node.step.kind == "retrieval":
+        return True
+    known = node.request is not None and later.request is not None
+    if tool_names.same_job(node.label, later.label):
+        return is_next or (known and alike(node, later) >= 0.5)
+    if not (is_next and node.is_call and later.step.agent == node.step.agent):
+        return False
+    if tool_names.writes(node.label) or tool_names.writes(later.label):
+        return False
+    both_seek = node.seeks_knowledge and later.seeks_knowledge
+    return (known and bool(node.arguments) and alike(node, later) >= 0.8) or (both_seek and not known)
+
+
+def _same_stage(first: Node, second: Node) -> bool:
+    return first.parent is second.parent or (
+        first.parent is not None and second.parent is not None and first.parent.label == second.parent.label
+    )
+
+
+def _after(nodes: list[Node], node: Node) -> list[Node]:
+    start = bisect_right(nodes, node.index, key=lambda other: other.index)
+    return nodes[start : start + _REACH]

@@ -1,0 +1,57 @@
+"""Finds work that was done over and over without progress."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from misstep_analysis.content import canonical
+from misstep_analysis.diagnosis.run import Node, Run
+
+_REPEATS = 3
+
+
+@dataclass(slots=True)
+class Loop:
+    """Steps that asked the same and got the same."""
+
+    nodes: list[Node]
+    # No later step of the same name got anything new.
+    stuck: bool
+
+
+def find_loops(run: Run) -> list[Loop]:
+    """Longest first. Paging changes its request and polling its result, so neither is a loop."""
+    by_name: dict[tuple[str, str], list[Node]] = defaultdict(list)
+    for node in run.nodes:
+        if node.is_call or node.step.kind in ("agent", "handoff") or (run.flat and node.step.kind == "llm"):
+            by_name[node.step.kind, node.label].append(node)
+    loops = []
+    for nodes in by_name.values():
+        if len(nodes) < _REPEATS:
+            continue
+        same: dict[tuple[bytes | None, bytes], list[Node]] = defaultdict(list)
+        for node in nodes:
+            known = node.request is not None or (node.step.kind == "llm" and node.step.output)
+            if known and not node.failed:
+                same[node.request, canonical(node.step.output)].append(node)
+        for repeats in same.values():
+            moved_on = any(
+                node.index > repeats[-1].index and node.request == repeats[0].request and not node.failed
+                for node in nodes[-_REPEATS:]
+            )
+            polled = moved_on and repeats[0].is_call
+            if len(repeats) >= _REPEATS and not polled and repeats[-1].follows(repeats[0]):
+                loops.append(Loop(repeats, stuck=repeats[-1] in nodes[-_REPEATS:]))
+    return sorted(loops, key=lambda loop: (not loop.nodes[0].is_call, -len(loop.nodes), loop.nodes[0].index))
+
+
+def most_repeated(run: Run) -> list[Node]:
+    """What a run that ran out of turns spent them on, even if its content is unknown."""
+    for kinds in (("tool", "retrieval"), ("handoff",), ("agent",)):
+        by_name: dict[str, list[Node]] = defaultdict(list)
+        for node in run.nodes:
+            if node.step.kind in kinds:
+                by_name[node.label].append(node)
+        nodes = max(by_name.values(), key=len, default=[])
+        if len(nodes) >= _REPEATS:
+            return nodes
+    return []

@@ -1,0 +1,153 @@
+"""Judges what a step returned: an error in disguise, a fragment, or nothing."""
+
+import re
+from typing import Any
+
+from misstep_analysis.content import excerpt, parsed, text_of
+from misstep_analysis.diagnosis import tool_names
+from misstep_analysis.diagnosis.run import Node, Trouble
+from misstep_analysis.faults import status_in
+
+_ERROR_TEXT = re.compile(
+    r"\W{0,3}(?:(?:tool |api |http |fatal )?(?:error|exception|failed|failure|fatal)\s*[:：\]>]"
+    r"|error (?:executing|calling|while|when|running|invoking|in |occurred|code:|fetching)|an error occurred"
+    r"|(?P<type>[\w.]{2,60}(?:Error|Exception))(?::|\()|traceback \(most recent|exit ?code:? [1-9]"
+    r"|(?:request|call|query|command|execution|operation) (?:failed|timed out)|failed to \w+"
+    r"|(?:错误|异常|失败|出错)\s*[:：]|.{0,8}(?:失败|超时)(?:[:：，。]|$))",
+    re.IGNORECASE,
+)
+_STATUS_PAGE = re.compile(r"(?:<[^>]{1,60}>\s*){0,5}(?:HTTP\S* |Error )?[45]\d\d\b", re.IGNORECASE)
+_NOTHING_TEXT = re.compile(
+    r"\W{0,2}(?:(?:no|0|zero) (?:\w+ ){0,2}"
+    r"(?:results?|matches|documents?|hits|records|rows|data|articles?|found)\b"
+    r"|nothing (?:was )?found|found (?:0|no) |(?:none|null|n/a)$|未找到|没有找到|无结果|暂无|无相关)",
+    re.IGNORECASE,
+)
+_CUT_MARK = re.compile(r"[\[(<](?:\w+ )?truncated[^\])>]{0,40}[\])>]\W*$", re.IGNORECASE)
+_JSON_START = re.compile(r'\{\s*"|\[\s*[{"]')
+_STATUS_KEYS = ("status_code", "statusCode", "http_status", "status", "code")
+_REMARK_KEYS = {
+    "error",
+    "errors",
+    "warnings",
+    "status",
+    "ok",
+    "success",
+    "query",
+    "took",
+    "took_ms",
+    "source",
+}
+_PAGING_KEY = re.compile(r"next|cursor|page|more|offset|continuation", re.IGNORECASE)
+# Exporters cut attributes to a set length, which is rarely below this.
+_RECORDER_LIMIT = 1000
+_LONGEST_ERROR_TEXT = 4000
+
+
+def judge_call(node: Node) -> Trouble | None:
+    """What is wrong with the result of a tool or retrieval that raised nothing."""
+    result = parsed(node.step.output)
+    if isinstance(result, dict):
+        return error_in_fields(node, result) or _fragment_in_fields(result) or _emptiness(node, result)
+    if isinstance(result, str):
+        return _error_in_text(node, result) or broken_off(node, result) or _emptiness(node, result.strip())
+    return _emptiness(node, result)
+
+
+def error_in_fields(node: Node, result: dict[str, Any]) -> Trouble | None:
+    """An error reported the way APIs do. `error: null` and an error count are no errors."""
+    error = result.get("error") or (len(result) <= 2 and not result.get("data") and result.get("errors"))
+    if not isinstance(error, str | dict | list) or str(error).lower() in ("none", "null", "false"):
+        error = result.get("error") is True
+    details = error if isinstance(error, dict) else result
+    codes = (fields.get(key) for fields in (details, result) for key in _STATUS_KEYS)
+    code = next((code for code in codes if isinstance(code, int) and 400 <= code < 600), None)
+    state = result.get("status")
+    if not (
+        error
+        or ((code and not tool_names.reads(node.label)) or (code and len(result) <= 3))
+        or True in (result.get("isError"), result.get("is_error"))
+        or result.get("success") is False
+        or result.get("ok") is False
+        or state in ("error", "ERROR")
+        # A job's or a payment's status is data to the tool that only reads it.
+        or (state in ("failed", "failure", "FAILED") and tool_names.writes(node.label))
+    ):
+        return None
+    said = (details.get(key) for key in ("message", "detail", "reason", "msg", "body", "content"))
+    message = _plain(next(filter(None, said), None))
+    if isinstance(error, str | list):
+        message = f"{_plain(error)}: {message}" if message else _plain(error)
+    message = excerpt(message or text_of(result), 400)
+    error_type = details.get("type") if isinstance(error, dict) else None
+    return Trouble("error", message, text_of(error_type) or None, code or status_in(message), silent=True)
+
+
+def broken_off(node: Node, text: str) -> Trouble | None:
+    """JSON that stops in the middle, or text that says it was cut."""
+    if "cut" in node.step.marks:
+        return None
+    unclosed = _JSON_START.match(text) and text.count("{") + text.count("[") > text.count("}") + text.count(
+        "]"
+    )
+    if unclosed and isinstance(parsed(text), str):
+        message = "its JSON stops in the middle"
+    elif text.endswith(("]", ")", ">", ".")) and _CUT_MARK.search(text[-80:]):
+        message = "its output says it was truncated"
+    else:
+        return None
+    return Trouble("truncated", message, silent=True, doubtful=len(text) >= _RECORDER_LIMIT)
+
+
+def _plain(value: Any) -> str:
+    """The text of an MCP content list or of a list of errors."""
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return text_of(value[0].get("text") or value[0].get("message") or value)
+    return text_of(value)
+
+
+def _error_in_text(node: Node, text: str) -> Trouble | None:
+    found = _ERROR_TEXT.match(text, 0, 200)
+    page = not found and len(text) < 400 and _STATUS_PAGE.match(text) and status_in(text)
+    if not (found or page) or len(text) > _LONGEST_ERROR_TEXT or tool_names.quotes_errors(node.label):
+        return None
+    return Trouble("error", text, found["type"] if found else None, status_in(text), silent=True)
+
+
+def _fragment_in_fields(result: dict[str, Any]) -> Trouble | None:
+    flagged = (
+        any(result.get(key) is True for key in ("truncated", "is_truncated", "partial", "incomplete"))
+        or result.get("status") in ("partial", "truncated")
+        or (result.get("complete") is False and "progress" not in result and "status" not in result)
+    )
+    if flagged and not any(_PAGING_KEY.search(str(key)) for key in result):
+        return Trouble("truncated", "its result is flagged as partial", silent=True)
+    return None
+
+
+def _emptiness(node: Node, result: Any) -> Trouble | None:
+    if isinstance(result, dict):
+        empty = _holds_nothing(node, result)
+    elif result == "":
+        empty = node.step.kind == "retrieval" or tool_names.reads(node.label)
+    elif isinstance(result, str):
+        empty = len(result) < 200 and bool(_NOTHING_TEXT.match(result))
+    else:
+        empty = result == []
+    return (
+        Trouble("empty", "it returned nothing", silent=True)
+        if empty and not tool_names.writes(node.label)
+        else None
+    )
+
+
+def _holds_nothing(node: Node, result: dict[str, Any]) -> bool:
+    """True if it has room for content, and all that it fills in is remarks or the request's own values."""
+    payload = [value for key, value in result.items() if key not in _REMARK_KEYS]
+    if not any(value is None or value in ([], {}, "") for value in payload):
+        return not result
+    echoes = list(node.arguments.values())
+    return all(
+        not value or value in echoes or (isinstance(value, str) and _NOTHING_TEXT.match(value))
+        for value in payload
+    ) and result.get("status") in (None, "ok", "success", "empty", 200)

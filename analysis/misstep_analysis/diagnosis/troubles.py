@@ -1,0 +1,64 @@
+"""Marks each step that went wrong, whether or not it said so."""
+
+import re
+
+from misstep_analysis.content import calls_in, text_of
+from misstep_analysis.diagnosis import results
+from misstep_analysis.diagnosis.run import Node, Run, Trouble
+from misstep_analysis.faults import status_in
+
+_TRACEBACK = "Traceback (most recent call last)"
+_TYPED = re.compile(r"(?:\w+\.)*(\w*(?:Error|Exception|Exceeded|Timeout))(?:: |\((?=['\"]))")
+
+
+def mark_troubles(run: Run) -> None:
+    for node in run.nodes:
+        node.trouble = _trouble(node)
+        if node.trouble:
+            run.troubled.append(node)
+
+
+def _trouble(node: Node) -> Trouble | None:
+    step = node.step
+    if step.status == "error" or (step.error and step.status == "ok" and step.output is None):
+        return _raised(node)
+    if step.status != "ok":
+        return None
+    if step.kind == "llm":
+        return _judge_reply(node)
+    if step.output is None:
+        return None
+    if node.is_call:
+        return results.judge_call(node)
+    if step.kind == "agent" and isinstance(step.output, dict):
+        return results.error_in_fields(node, step.output)
+    return None
+
+
+def _raised(node: Node) -> Trouble:
+    error = node.step.error
+    message = (error.message if error else "") or text_of(node.step.output)[:400]
+    error_type = error.type.rpartition(".")[2] if error else ""
+    # Frameworks glue the traceback onto the message, or send nothing else.
+    before, traceback, after = message.partition(_TRACEBACK)
+    if traceback:
+        message = before.strip() or after.strip().rpartition("\n")[2]
+    if typed := _TYPED.match(message):
+        error_type, message = error_type or typed[1], message[typed.end() :]
+        message = message.strip("'\")") if typed[0].endswith("(") else message
+    status_code = (error.status_code if error else None) or status_in(message) or status_in(error_type)
+    return Trouble("error", message, error_type or None, status_code)
+
+
+def _judge_reply(node: Node) -> Trouble | None:
+    step = node.step
+    if step.finish_reason == "length":
+        return Trouble("truncated", "the reply was cut off at the token limit", silent=True)
+    if step.finish_reason == "content_filter":
+        return Trouble("error", "the reply was stopped by a content filter", silent=True)
+    if step.output is None or calls_in(step.output):
+        return None
+    text = text_of(step.output)
+    if not text and step.finish_reason == "stop":
+        return Trouble("empty", "the model's reply was empty", silent=True)
+    return results.broken_off(node, text) if text[:1] in ("{", "[") else None

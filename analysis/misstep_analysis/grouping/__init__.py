@@ -1,0 +1,1 @@
+"""Groups failures by clustering their distinct signatures."""

@@ -1,0 +1,82 @@
+"""Clusters the signatures of one family with DBSCAN, weighted by how often each occurred."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from misstep_analysis.diagnosis.signatures import UNEXPLAINED
+from misstep_analysis.embedding import Vectors
+from misstep_analysis.grouping.points import Point, Space
+
+_ERROR_RADIUS = 0.3
+_REQUEST_RADIUS = 0.3
+# Without a model only nearly equal wordings merge.
+_WORDS_RADIUS = 0.15
+# DBSCAN needs all pairwise distances, so it sees the commonest signatures, and the rest join their nearest.
+_ROUND = 1500
+# A request seen fewer times than this is no pattern of its own.
+_LEAST_REQUESTS = 3
+
+
+def cluster(points: Sequence[Point], vectors: Mapping[int, Vectors], has_model: bool) -> list[list[Point]]:
+    """`points` come commonest first. Each is in exactly one cluster: noise stays, as small clusters."""
+    requests = points[0].signature.kind == UNEXPLAINED
+    radius = _WORDS_RADIUS if not has_model else _REQUEST_RADIUS if requests else _ERROR_RADIUS
+    space, counts = Space(points, vectors), np.array([point.count for point in points])
+    # Each cluster is named by the position of one member.
+    labels = np.arange(len(points))
+    waiting = labels.copy()
+    while len(waiting) > 1:
+        head, tail = waiting[:_ROUND], waiting[_ROUND:]
+        labels[head] = head[_dbscan(space, head, counts[head], radius)]
+        for start in range(0, len(tail), _ROUND):
+            part = tail[start : start + _ROUND]
+            distances = space.distances(part, head)
+            near = distances.min(axis=1) <= radius
+            labels[part[near]] = labels[head[distances.argmin(axis=1)[near]]]
+        waiting = tail[labels[tail] == tail]
+    members: dict[int, list[Point]] = defaultdict(list)
+    for point, label in zip(points, labels.tolist(), strict=True):
+        members[label].append(point)
+    return _pool_rare(list(members.values())) if requests else list(members.values())
+
+
+def _dbscan(
+    space: Space, rows: NDArray[np.intp], counts: NDArray[np.int64], radius: float
+) -> NDArray[np.intp]:
+    """For each row, the position of the first row of its cluster."""
+    distances = space.distances(rows, rows)
+    firsts = np.arange(len(rows))
+    # scikit-learn takes a second to import, which is wasted if nothing has a neighbour.
+    if np.count_nonzero(distances <= radius) == len(rows):
+        return firsts
+    from sklearn.cluster import DBSCAN
+
+    found = DBSCAN(eps=radius, min_samples=2, metric="precomputed").fit_predict(
+        distances, sample_weight=counts
+    )
+    for label in range(found.max() + 1):
+        inside = np.flatnonzero(found == label)
+        firsts[inside] = inside[0]
+        # A message with no status code must not chain two different codes together.
+        coded = inside[space.statuses[rows[inside]] > 0]
+        codes = space.statuses[rows[coded]]
+        if len(set(codes.tolist())) > 1:
+            nearest = codes[distances[np.ix_(inside, coded)].argmin(axis=1)]
+            own = space.statuses[rows[inside]]
+            sides = np.where(own > 0, own, nearest)
+            firsts[inside] = [inside[sides == side][0] for side in sides]
+    return firsts
+
+
+def _pool_rare(clusters: list[list[Point]]) -> list[list[Point]]:
+    """Runs that share only their last action make one pattern between them."""
+    common, rare = [], []
+    for members in clusters:
+        if sum(point.count for point in members) >= _LEAST_REQUESTS:
+            common.append(members)
+        else:
+            rare += members
+    return [*common, rare] if rare else common

@@ -1,0 +1,86 @@
+"""Gives each signature a pattern, redoing only the families that have new members."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from misstep_analysis.embedding import Embedder, VectorCache
+from misstep_analysis.grouping.clusters import cluster
+from misstep_analysis.grouping.identities import assign_ids
+from misstep_analysis.grouping.points import Point, family_of, is_one_fault, wording
+from misstep_analysis.patterns.records import Member, Records, Specimen
+from misstep_analysis.patterns.samples import all_of_the_rare
+from misstep_storage.batching import batched
+from misstep_storage.contract import Store, TraceFilter
+
+_BATCH = 500
+# Reading this many summaries of a signature costs less than a query for one.
+_RARE = 5
+
+
+def regroup(store: Store, embedder: Embedder, counts: Mapping[str, int]) -> dict[str, Member]:
+    """`counts` holds the failures of each fingerprint. Returns the place of every one ever seen."""
+    records = Records(store)
+    members = dict(records.members.items())
+    fresh = [fingerprint for fingerprint in counts if fingerprint not in members]
+    outdated = {
+        members[key].family for key in counts if key in members and members[key].model != embedder.name
+    }
+    if not fresh and not (outdated and embedder.available()):
+        return members
+    has_model = embedder.available()
+    specimens = _specimens(store, fresh, counts)
+    changed = {family_of(specimen.signature) for specimen in specimens.values()}
+    changed |= outdated if has_model else set()
+    known = [key for key in counts if key in members and members[key].family in changed]
+    specimens |= _specimens(store, known, counts)
+    families: dict[str, list[Point]] = defaultdict(list)
+    for key in sorted(specimens, key=lambda key: (-counts[key], key)):
+        specimen = specimens[key]
+        families[family_of(specimen.signature)].append(
+            Point(specimen.signature, counts[key], specimen.trace_id)
+        )
+
+    in_use = {member.pattern_id for member in members.values()}
+    # Without the model, what it once merged must not fall apart.
+    fixed = {key for key, _ in records.decisions.items()} if has_model else set(in_use)
+    in_use |= fixed
+    moved = {}
+    for family, points in families.items():
+        clusters = _cluster_family(store, embedder if has_model else None, points)
+        for key, pattern_id in assign_ids(clusters, members, fixed, in_use).items():
+            member = Member(pattern_id, family, embedder.name if has_model else "")
+            if members.get(key) != member:
+                moved[key] = member
+    records.members.put_many(moved)
+    return members | moved
+
+
+def _cluster_family(store: Store, embedder: Embedder | None, points: list[Point]) -> list[list[Point]]:
+    if len(points) == 1 or is_one_fault(points[0].signature):
+        return [points]
+    if embedder is None:
+        return cluster(points, {}, has_model=False)
+    texts = [wording(point.signature, embedder.multilingual) for point in points]
+    sources = {text: point.trace_id for text, point in zip(texts, points, strict=True) if text}
+    vectors = VectorCache(store, embedder).vectors(sources)
+    return cluster(points, {at: vectors[text] for at, text in enumerate(texts) if text}, has_model=True)
+
+
+def _specimens(store: Store, fingerprints: list[str], counts: Mapping[str, int]) -> dict[str, Specimen]:
+    """The signature behind each fingerprint, fetched from a trace if it is new or was erased."""
+    stored = Records(store).specimens
+    found: dict[str, Specimen] = {}
+    for batch in batched(fingerprints, _BATCH):
+        found |= stored.get_many(batch)
+    missing = [key for key in fingerprints if key not in found]
+    summaries = list(all_of_the_rare(store, [key for key in missing if counts[key] <= _RARE]))
+    for key in missing:
+        if counts[key] > _RARE:
+            summaries += store.summaries(TraceFilter(signatures=(key,)), limit=1)
+    fetched = {
+        summary.signature.fingerprint: Specimen(summary.signature, summary.trace_id)
+        for summary in summaries
+        if summary.signature
+    }
+    stored.put_many(fetched, {key: [specimen.trace_id] for key, specimen in fetched.items()})
+    return found | fetched

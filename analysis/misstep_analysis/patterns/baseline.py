@@ -1,0 +1,102 @@
+"""A sample of successful runs, to set failures against."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from misstep_analysis.patterns.samples import spread
+from misstep_storage.contract import Store, TraceFilter
+from misstep_storage.summary import Signature, Summary
+
+# An attribute and its value.
+Fact = tuple[str, str]
+
+ABSENT = "(missing)"
+
+_SIZE = 4000
+_LEAST_COMPARABLE = 10
+
+
+def facts_of(summary: Summary) -> Iterator[Fact]:
+    """Those that can be changed most directly come first, and win a tie between causes."""
+    profile = summary.profile
+    if profile.prompt_version:
+        yield "prompt_version", profile.prompt_version
+    if len(set(profile.models.values())) == 1:
+        yield "model", next(iter(profile.models.values()))
+    if summary.release:
+        yield "release", summary.release
+    if profile.commit:
+        yield "commit", profile.commit
+    yield from ((f"model.{agent}", model) for agent, model in profile.models.items() if agent)
+    yield from ((f"decision.{name}", choice) for name, choice in profile.decisions.items())
+    yield from profile.attributes.items()
+    for tool, arguments in profile.arguments.items():
+        yield from ((f"{tool}.{name}", value or ABSENT) for name, value in arguments.items())
+
+
+class Population:
+    """Runs indexed by their facts. A set of runs is an integer with one bit for each."""
+
+    def __init__(self, summaries: Sequence[Summary]) -> None:
+        self.summaries = summaries
+        self.everyone = (1 << len(summaries)) - 1
+        self.with_fact: dict[Fact, int] = defaultdict(int)
+        self.with_attribute: dict[str, int] = defaultdict(int)
+        # Keyed by ("tool" or "agent" or "project" or "arguments", name).
+        self.involving: dict[tuple[str, str], int] = defaultdict(int)
+        for place, summary in enumerate(summaries):
+            bit = 1 << place
+            for fact in facts_of(summary):
+                self.with_fact[fact] |= bit
+                self.with_attribute[fact[0]] |= bit
+            marks = {("tool", call.tool) for call in summary.tool_calls} | {("project", summary.project)}
+            marks |= {("agent", agent) for agent in summary.agents}
+            for mark in marks | {("arguments", tool) for tool in summary.profile.arguments}:
+                self.involving[mark] |= bit
+
+    def any_of(self, role: str, names: Iterable[str | None]) -> int:
+        runs = 0
+        for name in set(names):
+            runs |= self.involving.get((role, name or ""), 0)
+        return runs
+
+    def members(self, runs: int) -> list[Summary]:
+        bits = f"{runs:0{len(self.summaries)}b}"[::-1]
+        return [summary for summary, bit in zip(self.summaries, bits, strict=False) if bit == "1"]
+
+
+class Baseline:
+    """Read from the store on first use."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    @cached_property
+    def successes(self) -> Population:
+        where = TraceFilter(outcome="success")
+        return Population(spread(self._store, where, self._store.tally(where, ["hour"]), _SIZE))
+
+    @cached_property
+    def mean_feedback(self) -> float:
+        """1, the best score, if no success was rated."""
+        scores = [
+            one.profile.feedback for one in self.successes.summaries if one.profile.feedback is not None
+        ]
+        return sum(scores) / len(scores) if scores else 1.0
+
+    @cached_property
+    def mean_value(self) -> float:
+        values = [one.profile.business_value or 0.0 for one in self.successes.summaries]
+        return sum(values) / len(values) if values else 0.0
+
+    def comparable(self, failures: Sequence[Summary]) -> int:
+        """The successes that went where the failures began: same project, agent and tool."""
+        signatures: list[Signature] = [one.signature for one in failures if one.signature]
+        successes = self.successes
+        runs = successes.any_of("project", (one.project for one in failures))
+        if all(signature.agent for signature in signatures):
+            runs &= successes.any_of("agent", (signature.agent for signature in signatures))
+        if all(signature.tool for signature in signatures):
+            runs &= successes.any_of("tool", (signature.tool for signature in signatures))
+        return runs if runs.bit_count() >= _LEAST_COMPARABLE else 0

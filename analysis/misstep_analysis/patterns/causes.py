@@ -1,0 +1,163 @@
+"""Finds what sets a pattern's runs apart from comparable successes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from misstep_analysis.diagnosis.profiles import ANY_VALUE
+from misstep_analysis.patterns.baseline import ABSENT, Baseline, Fact, Population
+from misstep_analysis.patterns.model import Cause
+from misstep_storage.summary import Summary
+
+LEAST_FAILURES = 5
+
+# Strict, because every pattern is tested at every analysis.
+_FALSE_DISCOVERY_RATE = 0.002
+_LEAST_ODDS_RATIO = 3.0
+_LEAST_GAP = 0.2
+_MOST_CAUSES = 3
+
+
+@dataclass(slots=True)
+class _Contrast:
+    """The runs on each side that have a fact, and those that could have had it."""
+
+    fact: Fact
+    failures: int
+    all_failures: int
+    successes: int
+    all_successes: int
+    q_value: float = 1.0
+
+    def within(self, failures: int, successes: int) -> "_Contrast":
+        return _Contrast(
+            self.fact,
+            self.failures & failures,
+            self.all_failures & failures,
+            self.successes & successes,
+            self.all_successes & successes,
+        )
+
+    @property
+    def counts(self) -> list[int]:
+        return [
+            runs.bit_count()
+            for runs in (self.failures, self.all_failures, self.successes, self.all_successes)
+        ]
+
+    @property
+    def shares(self) -> tuple[float, float]:
+        failures, all_failures, successes, all_successes = self.counts
+        return failures / max(all_failures, 1), successes / max(all_successes, 1)
+
+    @property
+    def odds_ratio(self) -> float:
+        """Half a run is added to each cell, so that an empty one gives a finite ratio."""
+        failures, all_failures, successes, all_successes = self.counts
+        return ((failures + 0.5) * (all_successes - successes + 0.5)) / (
+            (all_failures - failures + 0.5) * (successes + 0.5)
+        )
+
+    @property
+    def is_large(self) -> bool:
+        return self.shares[0] - self.shares[1] >= _LEAST_GAP and self.odds_ratio >= _LEAST_ODDS_RATIO
+
+
+def find_causes(sample: Sequence[Summary], baseline: Baseline) -> list[Cause]:
+    """Strongest first. A fact that only travels with a stronger one is not listed."""
+    # Runs of one session are not independent evidence.
+    independent = list({one.session_id or one.trace_id: one for one in sample}.values())
+    comparable = baseline.comparable(independent) if len(independent) >= LEAST_FAILURES else 0
+    if not comparable:
+        return []
+    contrasts = _contrasts(Population(independent), baseline.successes, comparable)
+    chosen: list[_Contrast] = []
+    causes = []
+    for contrast in _discoveries(contrasts):
+        if len(chosen) < _MOST_CAUSES and all(_adds_to(contrast, stronger) for stronger in chosen):
+            chosen.append(contrast)
+            twins = [
+                other.fact
+                for other in contrasts
+                if other.fact[1] != contrast.fact[1]
+                and (other.failures, other.successes) == (contrast.failures, contrast.successes)
+            ]
+            causes.append(_cause(contrast, twins))
+    return causes
+
+
+def _contrasts(failures: Population, successes: Population, comparable: int) -> list[_Contrast]:
+    """Only runs that have an attribute are compared on it, or every branch of a workflow would stand out."""
+    contrasts = [
+        _Contrast(
+            fact,
+            runs,
+            failures.with_attribute[fact[0]],
+            successes.with_fact.get(fact, 0) & comparable,
+            successes.with_attribute.get(fact[0], 0) & comparable,
+        )
+        for fact, runs in failures.with_fact.items()
+        if fact[1] not in (ANY_VALUE, ABSENT)
+    ]
+    for (role, tool), called in failures.involving.items():
+        peers = successes.any_of(role, [tool]) & comparable if role == "arguments" else 0
+        for attribute in successes.with_attribute if peers else ():
+            if attribute.startswith(f"{tool}."):
+                lacking = called & ~_given(failures, attribute), peers & ~_given(successes, attribute)
+                contrasts.append(_Contrast((attribute, ABSENT), lacking[0], called, lacking[1], peers))
+    least = max(LEAST_FAILURES, len(failures.summaries) // 4)
+    return [one for one in contrasts if one.failures.bit_count() >= least and one.all_successes]
+
+
+def _given(population: Population, attribute: str) -> int:
+    return population.with_attribute.get(attribute, 0) & ~population.with_fact.get((attribute, ABSENT), 0)
+
+
+def _discoveries(contrasts: list[_Contrast]) -> list[_Contrast]:
+    """Fisher's exact test, one-sided, under the Benjamini-Hochberg procedure."""
+    if not any(contrast.is_large for contrast in contrasts):
+        return []
+    from scipy.stats import false_discovery_control
+
+    for contrast, q_value in zip(contrasts, false_discovery_control(_p_values(contrasts)), strict=True):
+        contrast.q_value = float(q_value)
+    found = [one for one in contrasts if one.is_large and one.q_value <= _FALSE_DISCOVERY_RATE]
+    p_values = _p_values(found) if found else []
+    return [found[at] for at in sorted(range(len(found)), key=lambda at: p_values[at])]
+
+
+def _p_values(contrasts: list[_Contrast]) -> list[float]:
+    from scipy.stats import hypergeom
+
+    cells = [(a - 1, n + m, a + b, n) for a, n, b, m in (contrast.counts for contrast in contrasts)]
+    return [min(float(p_value), 1.0) for p_value in hypergeom.sf(*zip(*cells, strict=True))]
+
+
+def _adds_to(contrast: _Contrast, stronger: _Contrast) -> bool:
+    """Whether it still stands out among the runs that have the stronger fact, or among those that lack it."""
+    sides = [(stronger.failures, stronger.successes), (~stronger.failures, ~stronger.successes)]
+    parts = [
+        part for part in (contrast.within(*side) for side in sides) if part.all_successes and part.is_large
+    ]
+    return bool(parts) and min(_p_values(parts)) <= _FALSE_DISCOVERY_RATE / 2
+
+
+def _cause(contrast: _Contrast, twins: list[Fact]) -> Cause:
+    attribute, value = contrast.fact
+    failures, all_failures, successes, all_successes = contrast.counts
+    here, there = contrast.shares
+    explanation = (
+        f"{attribute} is {'missing' if value == ABSENT else value} in {here:.0%} of these runs "
+        f"({failures} of {all_failures} sampled), against {there:.0%} of comparable successes "
+        f"({successes} of {all_successes})."
+    )
+    if twins:
+        explanation += f" It cannot be told apart from {', '.join(' '.join(twin) for twin in twins[:3])}."
+    return Cause(
+        attribute=attribute,
+        value=value,
+        explanation=explanation,
+        share_of_failures=round(here, 3),
+        share_of_successes=round(there, 3),
+        odds_ratio=round(contrast.odds_ratio, 1),
+        q_value=contrast.q_value,
+    )

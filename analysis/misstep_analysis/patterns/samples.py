@@ -1,0 +1,37 @@
+"""Bounded samples of summaries, so that analysis costs the same however much is stored."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from misstep_storage.batching import batched
+from misstep_storage.contract import HOUR_NS, Store, Tally, TraceFilter
+from misstep_storage.summary import Summary
+
+_SLICES = 12
+_FINGERPRINTS_A_QUERY = 200
+
+
+def all_of_the_rare(store: Store, fingerprints: Sequence[str]) -> Iterator[Summary]:
+    """Every summary of signatures known to have few, in few round trips."""
+    for batch in batched(fingerprints, _FINGERPRINTS_A_QUERY):
+        yield from store.summaries(TraceFilter(signatures=tuple(batch)))
+
+
+def spread(store: Store, where: TraceFilter, hours: Sequence[Tally], size: int) -> list[Summary]:
+    """About `size` summaries, drawn from all of their time and not only the latest.
+
+    `hours` is the tally of `where` by hour.
+    """
+    total = sum(hour.count for hour in hours)
+    if total <= size:
+        return list(store.summaries(where, size))
+    sample: list[Summary] = []
+    ordered, held = sorted(hours, key=lambda hour: hour.time_ns or 0), 0
+    for hour in ordered:
+        held += hour.count
+        if held >= total / _SLICES or hour is ordered[-1]:
+            until = (hour.time_ns or 0) + HOUR_NS
+            sample += store.summaries(replace(where, until_ns=until), -(-size * held // total))
+            where, held = replace(where, since_ns=until), 0
+    return sample
