@@ -63,10 +63,13 @@ def from_langchain(value: Any) -> Any:
 
 def read_message(raw: dict[str, Any]) -> list[Message]:
     """One message, or several where the original bundles tool results."""
-    role = as_name(raw.get("role"))
-    content = raw.get("content")
-    if len(raw) == 2 and role and type(content) is str:
-        return [{"role": _ROLES.get(role, role), "content": content}]
+    role, content = as_name(raw.get("role")), raw.get("content")
+    # Most messages are a role and one text, and skip the general case.
+    if len(raw) == 2 and role:
+        parts = raw.get("parts", content)
+        text = _text_of(parts[0]) if type(parts) is list and len(parts) == 1 else content
+        if type(text) is str:
+            return [{"role": _ROLES.get(role, role), "content": text}]
     if role is None and content is None:
         # The Responses API lists calls and results beside the messages.
         return _assemble({"role": "assistant"}, {}, [raw])
@@ -88,7 +91,7 @@ def _read_call(raw: dict[str, Any]) -> dict[str, Any]:
 def plain_text(content: Any) -> Any:
     """A list of text parts as one text. Other content is returned as it is."""
     if isinstance(content, list) and content:
-        texts = [_text_of(part) if isinstance(part, dict) else None for part in content]
+        texts = list(map(_text_of, content))
         if None not in texts:
             return "\n".join(text or "" for text in texts)
     return content
@@ -142,7 +145,9 @@ def _sort_parts(
     return texts
 
 
-def _text_of(part: dict[str, Any]) -> str | None:
+def _text_of(part: Any) -> str | None:
+    if type(part) is not dict or part.get("thought"):
+        return None
     kind = str(part.get("type", ""))
     text = first(part, "text", "content", "refusal") if kind else part.get("text")
     return text if kind in _TEXT_TYPES and isinstance(text, str) else None

@@ -22,12 +22,12 @@ def load_json(text: str | bytes) -> Any:
 
 
 def structured(value: Any) -> Any:
-    """The object or list that a string holds as JSON. Any other value is returned as it is."""
-    if type(value) is str and value[:1] in "{[" and value[-1:] in "}]\n":
+    """What a string holds as JSON, even if encoded twice. Any other value is returned as it is."""
+    while type(value) is str and value[:1] in '{["' and value[-1:] in '}]"\n':
         try:
-            return load_json(value)
+            value = load_json(value)
         except ValueError:
-            return value
+            break
     return value
 
 

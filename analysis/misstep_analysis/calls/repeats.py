@@ -1,5 +1,7 @@
 """One model call recorded twice: by two instrumentations, or on each delivery of its reply."""
 
+from typing import Any
+
 from misstep.model import Step
 from misstep_analysis.calls.wrappers import SCOPE, absorb
 
@@ -52,4 +54,12 @@ def _same_call(outer: Step, inner: Step) -> bool:
         return bool(ids[0] == ids[1])
     if outer.usage and inner.usage:
         return all(getattr(outer.usage, side) == getattr(inner.usage, side) for side in _SIDES)
-    return outer.output is not None and bool(outer.output == inner.output)
+    return outer.output is not None and bool(_gist(outer.output) == _gist(inner.output))
+
+
+def _gist(reply: Any) -> Any:
+    """A reply without the ids of its tool calls, which not every instrumentation records."""
+    calls = reply.get("tool_calls") if isinstance(reply, dict) else None
+    if not isinstance(calls, list):
+        return reply
+    return [(call.get("name"), call.get("arguments")) for call in calls if isinstance(call, dict)]

@@ -86,7 +86,7 @@ def result_of(value: Any) -> tuple[Any, bool]:
         return structured(plain_text(value) if all(map(_is_text_part, value)) else value), False
     if type(value) is not dict:
         return value, False
-    message = value.get("kwargs") if "lc" in value else value.get("data") if "type" in value else value
+    message = value.get("kwargs") or value.get("data") or value
     if isinstance(message, dict) and "content" in message and "tool_call_id" in message:
         return structured(plain_text(message["content"])), message.get("status") == "error"
     failed = first(value, "isError", "is_error") is True

@@ -8,6 +8,7 @@ from misstep_ingest.usage import make_usage, read_usage
 from misstep_ingest.values import as_count, as_text, dig, first, structured
 
 _OBSERVATION = "langfuse.observation."
+_AS_ROOT = "langfuse.internal.as_root"
 _CACHE_READ = (
     "input_cache_read",
     "input_cached_tokens",
@@ -22,6 +23,13 @@ def _refine(step: Step, fields: Fields) -> None:
         step.status, step.error = "error", Error(message=as_text(fields.get("status_message")))
     if fields.get("level") == "WARNING":
         step.attributes[f"{_OBSERVATION}level"] = "WARNING"
+    if step.attributes.get(_AS_ROOT) is True:
+        step.parent_step_id = None  # The SDK makes a parent up when it is given a trace id.
+    if step.kind == "step" and "output" in fields:
+        # Before Langfuse had a type for tools, only the result showed one.
+        fields["output"] = output = structured(fields["output"])
+        if dig(output, "tool_call_id") and dig(output, "name") == step.name:
+            step.kind = "tool"
     if isinstance(details := structured(fields.get("usage_details")), dict) and details:
         step.usage = _usage(details) if "input" in details or "output" in details else read_usage(details)
     if cost := dig(structured(fields.get("cost_details")), "total"):

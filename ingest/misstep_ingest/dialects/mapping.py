@@ -22,6 +22,8 @@ _AGENT_DECORATION = re.compile(
 _TOOL_DECORATION = re.compile(r"^(?:execute_tool |running tool: |tool[.:] ?)|\.tool$")
 # LangChain's instrumentations call anything an agent that has the word in its name.
 _NOT_AN_AGENT = re.compile(r"^agent$|OutputParser$|^Runnable")
+# A name with a UUID or an event number in it would make every run a new agent.
+_INSTANCE_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|\.[a-z_]+-\d+$")
 _EMPTY = (None, "{}", "N/A")
 
 
@@ -61,7 +63,7 @@ def _to_step(span: Span, facts: RunFacts) -> Step:
         read_control_flow(step, fields)
     _READERS.get(step.kind, _read_other)(step, fields)
     _read_common(step, span, fields)
-    step.trace = facts.of(fields, parent is None)
+    step.trace = facts.of(fields, step.parent_step_id is None)
     return step
 
 
@@ -129,7 +131,8 @@ def _read_agent(step: Step, fields: Fields) -> None:
     if _NOT_AN_AGENT.search(step.name) and not fields.get("agent"):
         step.kind = "step"
     else:
-        step.agent = as_name(fields.get("workflow")) or _AGENT_DECORATION.sub("", step.name) or None
+        name = "" if _INSTANCE_NAME.search(step.name) else _AGENT_DECORATION.sub("", step.name)
+        step.agent = as_name(fields.get("workflow")) or name or None
     _read_other(step, fields)
 
 

@@ -4,12 +4,17 @@ import re
 
 from misstep.model import Step
 from misstep_ingest.dialects.dialect import Dialect, Fields
+from misstep_ingest.values import as_text
 
 _AGENT_RUN = re.compile(r"\w*Agent\w*\.a?run")
+_CREW_ROLE = re.compile(r"\brole='([^']{1,200})'")
+_CALL_EVENT = re.compile(r"(?:tool\.)?(.+)\.(start|success|error|finish)-\d+")
 
 
 def _refine(step: Step, fields: Fields) -> None:
-    if step.kind == "llm":
+    if step.name[-1:].isdigit() and step.kind in ("llm", "tool"):
+        _keep_one_event(step, fields)
+    elif step.kind == "llm":
         # LlamaIndex gives the kind LLM to every method of a model, even one that prepares a call.
         if "._" in step.name and "input_tokens" not in fields and "output_messages" not in fields:
             step.kind = "step"
@@ -20,7 +25,18 @@ def _refine(step: Step, fields: Fields) -> None:
     elif step.kind == "step" and _AGENT_RUN.fullmatch(step.name):
         step.kind = "agent"
     elif step.kind == "agent" and "agent" not in fields:
-        fields["agent"] = step.attributes.get("graph.node.id")
+        # CrewAI names the agent of a task only within its input.
+        role = step.name.endswith("._execute_core") and _CREW_ROLE.search(as_text(fields.get("input")))
+        fields["agent"] = step.attributes.get("graph.node.id") or (role and role[1])
+
+
+def _keep_one_event(step: Step, fields: Fields) -> None:
+    """BeeAI sends a span for each event of a call: a model's has the tokens, a tool's the result."""
+    if event := _CALL_EVENT.fullmatch(step.name):
+        if step.kind == "tool" and event[2] in ("success", "error"):
+            fields.setdefault("tool", event[1])
+        elif not fields.keys() & {"input_tokens", "usage_details"} and event[2] != "error":
+            step.kind = "step"
 
 
 DIALECT = Dialect(

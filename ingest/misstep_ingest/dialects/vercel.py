@@ -2,12 +2,15 @@
 
 from misstep.model import Step
 from misstep_ingest.dialects.dialect import Dialect, Fields
-from misstep_ingest.values import structured
+from misstep_ingest.values import as_text, structured
 
 _FUNCTIONS = ("ai.generatetext", "ai.streamtext", "ai.generateobject", "ai.streamobject")
 
 
 def _refine(step: Step, fields: Fields) -> None:
+    # A Langfuse export keeps the calls alone, as the output.
+    if step.kind == "llm" and '"toolCallId"' in as_text(fields.get("output")):
+        fields.setdefault("response_calls", fields["output"])
     if "response_text" in fields or "response_calls" in fields:
         fields["output_messages"] = {
             "role": "assistant",

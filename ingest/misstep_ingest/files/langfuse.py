@@ -6,7 +6,7 @@ from misstep.model import Step
 from misstep_ingest.dialects.mapping import to_steps
 from misstep_ingest.otlp.span import Span
 from misstep_ingest.times import to_ns
-from misstep_ingest.values import as_name, as_text, dig, first, structured
+from misstep_ingest.values import as_name, as_text, dig, structured
 
 _OBSERVATION_FIELDS = {
     "type": "type",
@@ -28,8 +28,8 @@ def is_langfuse(record: Any) -> bool:
     if not isinstance(record, dict):
         return False
     trace = record.get("trace") or record
-    if isinstance(first(record, "observations") or dig(trace, "observations"), list):
-        return bool(dig(trace, "id"))
+    if isinstance(record.get("observations", dig(trace, "observations")), list):
+        return bool(dig(trace, "id")) and ("trace" in record or "timestamp" in record)
     return {"id", "traceId", "type", "startTime"} <= record.keys()
 
 
@@ -38,17 +38,24 @@ def read_langfuse(record: dict[str, Any]) -> list[Step]:
     if "traceId" in record:
         return to_steps([_span(record, {**record, "id": record["traceId"]})])
     trace = record.get("trace") or record
-    observations = record.get("observations") or trace["observations"]
+    observations = record.get("observations") or trace.get("observations") or []
     if not all(isinstance(observation, dict) and observation.get("id") for observation in observations):
         raise ValueError("an observation is not an object with an id; export the trace with its observations")
-    spans = [_span(observation, trace) for observation in observations]
-    roots = [span for span in spans if span.parent_id is None]
+    spans = [_span(observation, trace) for observation in observations or [_as_observation(trace)]]
+    known = {span.span_id for span in spans}
+    roots = [span for span in spans if span.parent_id not in known]
     if len(roots) == 1:
+        if len(spans) > 1:
+            roots[0].parent_id = None  # Its parent is in a service that does not report to Langfuse.
         # The trace's own input and output are the root's, where it has none.
         for side in ("input", "output"):
             if trace.get(side) is not None:
                 roots[0].attributes.setdefault(f"langfuse.observation.{side}", trace[side])
     return to_steps(spans)
+
+
+def _as_observation(trace: dict[str, Any]) -> dict[str, Any]:
+    return {"id": trace["id"], "name": trace.get("name"), "startTime": trace.get("timestamp")}
 
 
 def _span(observation: dict[str, Any], trace: dict[str, Any]) -> Span:

@@ -29,7 +29,7 @@ class Record(NamedTuple):
 def read_records(path: Path, progress: Callable[[int], None]) -> Iterator[Record]:
     """JSON Lines are streamed. Raises `OSError`, `EOFError`, `zlib.error` or `ValueError`."""
     with path.open("rb") as file:
-        stream = io.BufferedReader(gzip.GzipFile(fileobj=file)) if file.peek(2)[:2] == b"\x1f\x8b" else file
+        stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
         head = stream.peek(4096)
         # An OTLP request opens with the byte of a line feed; text has no control bytes after it.
         if head[:1] == b"\n" and _BINARY.search(head):
