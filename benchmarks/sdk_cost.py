@@ -2,7 +2,8 @@
 
 Each measurement has a new process and a collector that counts what arrived. Runs are one agent step over
 nine tool steps; Misstep redacts, and OpenTelemetry does not. Both flush after each round, which keeps
-OpenTelemetry's queue from dropping spans. The two alternate, and the median of the repeats is shown.
+OpenTelemetry's queue from dropping spans; the caller's time leaves the flush out.
+The two alternate, and the median of the repeats is shown.
 """
 
 import argparse
@@ -83,17 +84,20 @@ def measure(
                 look_up(next(supply))
             return next(supply)
 
+        caller = 0.0
         for number in range(rounds + 1):
             if number == 1:  # The first round warms both up.
-                caller, process = time.thread_time(), time.process_time()
+                caller, process = 0.0, time.process_time()
             supply = iter(values)
+            caller -= time.thread_time()
             for _ in range(runs_a_round):
                 support(next(supply))
+            caller += time.thread_time()
             flush()
         steps = runs_a_round * STEPS_A_RUN
         scale = 1e6 / (rounds * steps)
         return (
-            (time.thread_time() - caller) * scale,
+            caller * scale,
             (time.process_time() - process) * scale,
             (rounds + 1) * steps,
         )
@@ -123,9 +127,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=8, help="of 1,000 steps (50 at 100 KB)")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    print(
-        f"rounds={options.rounds} repeats={options.repeats}; sizes are in and out each; Misstep / OpenTelemetry"
-    )
+    print(f"rounds={options.rounds} repeats={options.repeats}; sizes are each way; Misstep / OpenTelemetry")
     print(f"{'':26}{'caller CPU, µs a step':32}process CPU, µs a step")
     with running_sink() as sink:
         for payload, gzip in CASES:

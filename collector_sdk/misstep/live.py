@@ -61,7 +61,7 @@ class LiveStep:
     __slots__ = ("_token", "data", "displaced", "open", "outermost", "parent", "run", "snapshot", "stale")
 
     def __init__(self, name: str, kind: str, parent: "LiveStep | None") -> None:
-        step_id = _random.randbytes(8).hex()
+        step_id = _random.getrandbits(64).to_bytes(8).hex()
         if parent is None:
             run = Run(_random.randbytes(16).hex(), replace(recorder.defaults))
             data = Step(run.trace_id, step_id, None, name, kind)
@@ -197,10 +197,12 @@ class LiveStep:
         except Exception as fault:
             faults.report("Handing over a step", fault)
 
-    def enter(self) -> None:
+    def enter(self) -> Self:
         """Makes this the current step, until `leave`."""
-        self.displaced = current()
+        displaced = current_step.get()
+        self.displaced = current() if displaced is not None and displaced.stale else displaced
         self._token: Token[LiveStep | None] = current_step.set(self)
+        return self
 
     def leave(self) -> None:
         """A block in a generator may be left late, or from another context than the one that entered it."""
@@ -215,9 +217,7 @@ class LiveStep:
         self.stale = True
         return None
 
-    def __enter__(self) -> Self:
-        self.enter()
-        return self
+    __enter__ = enter
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self.leave()

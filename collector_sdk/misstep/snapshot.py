@@ -89,7 +89,15 @@ class Snapshot:
             if type(key) is not str or len(key) >= _LONG_TEXT:
                 key = str(self._copy(key))
             self.size += _ENTRY_COST + len(key)
-            copied[key] = self._copy(item)
+            kind = type(item)
+            # The commonest values are taken here, as a call costs more than copying them.
+            if kind is str and len(item) < _LONG_TEXT:
+                self.size += len(item)
+            elif not (kind is int and -_EXACT_INT < item < _EXACT_INT) and not (
+                kind is float and item - item == 0
+            ):
+                item = self._copy(item)
+            copied[key] = item
         return copied
 
     def _sequence(self, items: list[Any] | tuple[Any, ...]) -> list[Any]:

@@ -164,10 +164,12 @@ class Sender:
         while amount > 0 and self._queue:
             parcel, room = Parcel(), PARCEL_BYTES
             while amount > 0 and self._queue:
+                if self._queue[0][1] > room and parcel.count:
+                    break
                 item, size = self._queue.popleft()
                 sealed = self._sealer.seal(item)
                 room -= len(sealed) + 1
-                if room < 0 and parcel.count:
+                if room < 0 and parcel.count:  # Its size was only an estimate.
                     self._queue.appendleft((item, size))
                     break
                 (parcel.steps if isinstance(item, Step) else parcel.updates).append(Raw(sealed))

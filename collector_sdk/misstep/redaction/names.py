@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from misstep.redaction.view import Span, View
+from misstep.redaction.view import Span, text_before
 
 _PASSWORDS = ("password", "passwd", "pwd", "passphrase", "passcode")
 _KEYS = ("api key", "secret key", "private key", "access key", "signing key", "encryption key", "app key")
@@ -23,7 +23,7 @@ _ENDINGS = {
     "phone": ("phone", "mobile", "phone number"),
     "ssn": ("ssn", "social security number"),
 }
-_CHINESE_SECRET = "密[码碼钥鑰]"
+_CHINESE_SECRET = "密(?:码|碼|钥|鑰)"
 _KIND_OF_NAME = re.compile(
     "|".join(f"(?P<{kind}>{'|'.join(names)})$".replace(" ", "[ _-]?") for kind, names in _ENDINGS.items())
 )
@@ -34,19 +34,23 @@ _NAME_BACKWARDS = re.compile(
     % "|".join(name[::-1] for names in _ENDINGS.values() for name in names).replace(" ", "[ _-]?").encode()
 )
 _VALUE = re.compile(
-    r"""[ ]{0,8}+(?:
+    rb"""[ ]{0,8}+(?:
         (?P<quote>\\{0,7}["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|.)){0,4096}+)
       | (?:(?i:bearer|basic|token)[ ])?(?P<bare>(?:(?![\s"',;&\\<>)\]}])[!-~]){1,4096}+)
     )""",
     re.VERBOSE,
 )
-_REST_OF_HEADER = re.compile(r"""[^\n\t"'\\]{0,4096}""")
+_REST_OF_HEADER = re.compile(rb"""[^\n\t"'\\]{0,4096}""")
 _TOLD_PASSWORD = re.compile(rb"password is:? ")
-_TOLD_IN_CHINESE = re.compile(rf"{_CHINESE_SECRET}(?:[\\\"' ]{{0,8}}[:=]|[是为為]:?|(?= ?[A-Za-z0-9]))")
-_PLAIN_WORD = re.compile(r"[A-Za-z][a-z]{0,15}[.!?:]?")
+_TOLD_IN_CHINESE = re.compile(
+    rf"""{_CHINESE_SECRET}(?:(?:是|为|為|[\\"' ]{{0,8}})(?:[:=]|：)|是|为|為|(?= ?[A-Za-z0-9]))""".encode()
+)
+_PLAIN_WORD = re.compile(rb"[A-Za-z][a-z]{0,15}[.!?:]?")
 _NOTHING = re.compile(r"(?:null|none|true|false|\**|(?:\w+ )?<\w+#[a-p]+>)", re.IGNORECASE)
 _DIGITS = re.compile(r"[+(]?[0-9][0-9 ().-]{1,22}[0-9]")
 _NAME_REACH = 32
+_COLON = ord(":")
+_START_OF_CHINESE_SECRET = _CHINESE_SECRET.encode()[0]
 
 
 @lru_cache(maxsize=4096)
@@ -64,45 +68,43 @@ def is_sensitive(kind: str, value: str) -> bool:
     return not _NOTHING.fullmatch(value) if kind == "secret" else bool(_DIGITS.fullmatch(value))
 
 
-def find_named(view: View) -> Iterator[Span]:
-    text, shape = view.text, view.shape
-    if b":" in shape:
-        colons = [len(shape) - 1 - name.start() for name in _NAME_BACKWARDS.finditer(shape[::-1])]
+def find_named(data: bytes, shape: bytes, found: list[Span]) -> None:
+    if _COLON in shape and _NAME_BACKWARDS.search(backwards := shape[::-1]):
         covered = 0
-        for colon in reversed(colons):
-            if colon >= covered and (span := _value_after(text, colon)):
+        for name in reversed(list(_NAME_BACKWARDS.finditer(backwards))):
+            colon = len(shape) - 1 - name.start()
+            if colon >= covered and (span := _value_after(data, colon)):
                 covered = span.end
-                yield span
-    if b"password is" in shape:
-        yield from _told(text, [phrase.end() for phrase in _TOLD_PASSWORD.finditer(shape)])
-    if "密" in text:
-        yield from _told(text, [phrase.end() for phrase in _TOLD_IN_CHINESE.finditer(text)], words_too=True)
+                found.append(span)
+    if _TOLD_PASSWORD.search(shape):
+        found += _told(data, _TOLD_PASSWORD.finditer(shape), words_too=False)
+    if _START_OF_CHINESE_SECRET in data:
+        found += _told(data, _TOLD_IN_CHINESE.finditer(data), words_too=True)
 
 
-def _value_after(text: str, colon: int) -> Span | None:
-    label = text[max(0, colon - _NAME_REACH) : colon]
-    name = label.rstrip(" \"'\\").lower()
+def _value_after(data: bytes, colon: int) -> Span | None:
+    name = text_before(data, colon, _NAME_REACH).rstrip(" \"'\\").lower()
     kind = kind_of_name(name)
-    value = _VALUE.match(text, colon + 1)
+    value = _VALUE.match(data, colon + 1)
     if kind is None or value is None:
         return None
     start, end = value.span("bare" if value["bare"] else "quoted")
     if value["bare"]:
         # "Invalid token: expired" is a sentence, and its last word is the useful part of an error.
-        if text[colon] == ":" and _PLAIN_WORD.fullmatch(value["bare"]) and not name.endswith(_PASSWORDS):
+        if data[colon] == _COLON and _PLAIN_WORD.fullmatch(value["bare"]) and not name.endswith(_PASSWORDS):
             return None
-        if name.endswith("cookie") and (header := _REST_OF_HEADER.match(text, start)):
+        if name.endswith("cookie") and (header := _REST_OF_HEADER.match(data, start)):
             end = header.end()
-    return Span(start, end, kind) if is_sensitive(kind, text[start:end]) else None
+    return Span(start, end, kind) if is_sensitive(kind, data[start:end].decode(errors="ignore")) else None
 
 
-def _told(text: str, starts: list[int], words_too: bool = False) -> Iterator[Span]:
+def _told(data: bytes, phrases: Iterator[re.Match[bytes]], words_too: bool) -> Iterator[Span]:
     """Passwords given in a sentence. "The password is wrong" gives none."""
     covered = 0
-    for start in starts:
-        if start >= covered and (value := _VALUE.match(text, start)):
+    for phrase in phrases:
+        if phrase.end() >= covered and (value := _VALUE.match(data, phrase.end())):
             group = "bare" if value["bare"] else "quoted"
             is_word = group == "bare" and not words_too and _PLAIN_WORD.fullmatch(value[group])
             covered = value.end()
-            if not is_word and is_sensitive("secret", value[group]):
+            if not is_word and is_sensitive("secret", value[group].decode(errors="ignore")):
                 yield Span(*value.span(group), "secret")

@@ -1,9 +1,8 @@
 """Finds phone numbers, payment cards and national ids, and passes over order numbers, dates and prices."""
 
 import re
-from collections.abc import Iterator
 
-from misstep.redaction.view import Span, View
+from misstep.redaction.view import Span, text_before
 
 # Matched against the shape. Only the first three digits are consumed, so candidates may overlap.
 _CANDIDATE = re.compile(
@@ -15,7 +14,7 @@ _CANDIDATE = re.compile(
     re.VERBOSE,
 )
 _NUMBER = re.compile(
-    r"""(?P<phone>
+    rb"""(?P<phone>
         (?:86|0086)?1[3-9]\d{9} | 1[3-9]\d[ -]\d{4}[ -]\d{4} | 0(?:10|2\d|[3-9]\d\d)-[2-9]\d{6,7}
       | \d{3}(?:-\d{3}-|\.\d{3}\.|\)[ -]?\d{3}[ .-]?)\d{4}
       | [2-9]\d\d[ ]\d{3}[ -]\d{4} | 07\d{3}[ ]\d{3}[ ]?\d{3}
@@ -23,8 +22,8 @@ _NUMBER = re.compile(
     ) | (?P<long> [2-9][\d .xX-]{12,} | 1[1-5][\d xX-]{16,} )""",
     re.VERBOSE,
 )
-_INTERNATIONAL = re.compile(r"\+(?<![0-9]\+)[1-9](?:[ .()-]{0,2}[0-9]){7,14}(?![0-9])")
-_SIGNED_AMOUNT = re.compile(r"\+\d+(?:\.\d+|(?:[ .]\d{3})+\.\d\d)|\+\d{8,9}")
+_INTERNATIONAL = re.compile(rb"\+(?<![0-9]\+)[1-9](?:[ .()-]{0,2}[0-9]){7,14}(?![0-9])")
+_SIGNED_AMOUNT = re.compile(rb"\+\d+(?:\.\d+|(?:[ .]\d{3})+\.\d\d)|\+\d{8,9}")
 _CARD = re.compile(r"4\d{12}|3[068]\d{12}|3[47]\d{13}|(?:2[2-7]|35|4\d|5[0-8]|6\d)\d{14}|(?:4\d|62)\d{15,17}")
 _CHINESE_ID = re.compile(r"[1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])\d{3}[\dX]")
 _REFERENCE_LABEL = re.compile(
@@ -32,40 +31,44 @@ _REFERENCE_LABEL = re.compile(
             [ _-]?(?i:id|no\.?|num|number)?(?:[ ]is)?
         | (?:订单|运单|快递|发票|流水|交易|工单)(?:单|编)?号?码?[是为]? | 单号[是为]?
         | \b(?!TEL|SSN|ID|CC)[A-Z]{2,5}(?=-$) | [0-9](?<!\b1)(?<!\b86)(?=-$)
-        )[\s"'\\:=\#_-]{0,8}$""",
+        )[\s"'\\:：=\#_-]{0,8}$""",
     re.VERBOSE,
 )
 _LABEL_REACH = 32
+_PLUS = ord("+")
 _SEPARATORS = str.maketrans("x", "X", " .-")
 _DOUBLED = str.maketrans("0123456789", "0246813579")
 
 
-def find_numbers(view: View) -> Iterator[Span]:
+def find_numbers(data: bytes, shape: bytes, found: list[Span]) -> None:
     """Numbers whose layout, prefix and check digit say what they are."""
-    text = view.text
-    for candidate in _CANDIDATE.finditer(view.shape):
-        start, end = candidate.start(), candidate.end(1)
-        number = _NUMBER.fullmatch(text, start, end)
-        if number is None:
-            continue
-        kind = number.lastgroup
-        if kind == "long":
-            kind = _checked_kind(number[0])
-            # A card in groups of four is often followed by its three-digit code.
-            if kind is None and text[end - 4] in " -":
-                end -= 4
-                kind = _checked_kind(text[start:end])
-        if kind and not labels_a_reference(text, start):
-            yield Span(start - (")" in number[0] and text[start - 1 : start] == "("), end, kind)
-    if "+" in text:
-        for number in _INTERNATIONAL.finditer(text):
+    for candidate in _CANDIDATE.finditer(shape):
+        if (number := _NUMBER.fullmatch(data, candidate.start(), candidate.end(1))) and (
+            span := _span_of(number)
+        ):
+            found.append(span)
+    if _PLUS in data:
+        for number in _INTERNATIONAL.finditer(data):
             if not _SIGNED_AMOUNT.fullmatch(number[0]):
-                yield Span(*number.span(), "phone")
+                found.append(Span(*number.span(), "phone"))
 
 
-def labels_a_reference(text: str, end: int) -> bool:
-    """Whether the text up to `end` announces an order number or the like."""
-    return _REFERENCE_LABEL.search(text, max(0, end - _LABEL_REACH), end) is not None
+def labels_a_reference(text: str) -> bool:
+    """Whether the text ends by announcing an order number or the like."""
+    return _REFERENCE_LABEL.search(text[-_LABEL_REACH:]) is not None
+
+
+def _span_of(number: re.Match[bytes]) -> Span | None:
+    (start, end), kind, written = number.span(), number.lastgroup, number[0].decode()
+    if kind == "long":
+        kind = _checked_kind(written)
+        # A card in groups of four is often followed by its three-digit code.
+        if kind is None and written[-4] in " -":
+            end, kind = end - 4, _checked_kind(written[:-4])
+    before = text_before(number.string, start, _LABEL_REACH)
+    if kind is None or labels_a_reference(before):
+        return None
+    return Span(start - (")" in written and before.endswith("(")), end, kind)
 
 
 def _checked_kind(number: str) -> str | None:

@@ -14,7 +14,7 @@ from misstep.redaction.emails import find_emails
 from misstep.redaction.names import find_named, is_sensitive, kind_of_name
 from misstep.redaction.numbers import find_numbers, labels_a_reference
 from misstep.redaction.tokens import find_tokens
-from misstep.redaction.view import Span, View
+from misstep.redaction.view import Span, in_characters, narrowed, needs_narrowing, prepare
 
 # The digest has no digits, so that nothing takes a placeholder for a number.
 PLACEHOLDER = re.compile(r"<(?P<kind>[a-z][a-z0-9_]{0,31})#[a-p]{12}>")
@@ -24,6 +24,8 @@ _NUMERIC_KINDS = {"phone", "card", "ssn", "national_id"}
 _NOT_A_DIGIT = re.compile(r"[^\dXx]")
 # Replacing one value can lay bare a neighbour that was glued to it.
 _MOST_PASSES = 4
+# Names and keys recur, so short texts found clean are remembered.
+_SHORT_TEXT, _MOST_KNOWN = 48, 4096
 _IDS = {"trace_id", "step_id", "parent_step_id", "depends_on", "origin_step_id", "user_id", "session_id"}
 _KEPT = _IDS | {"status", "start_ns", "end_ns", "at_ns", "sequence", "commit"}
 _step_content = attrgetter(*(name for name in Step.__struct_fields__ if name not in _KEPT))
@@ -49,6 +51,7 @@ class Redactor:
 
     def __init__(self, key: bytes, rules: Iterable[Rule | str | re.Pattern[str]] = ()) -> None:
         self._hash = blake2b(key=blake2b(key).digest(), digest_size=6)
+        self._known_clean: set[str] = set()
         named = [rule if isinstance(rule, tuple) else Rule("custom", rule) for rule in rules]
         self._rules = [(name, re.compile(pattern)) for name, pattern in named]
         for name, _ in self._rules:
@@ -57,7 +60,13 @@ class Redactor:
 
     def text(self, text: str) -> str:
         """The text with placeholders. If it held JSON, it still does."""
+        if len(text) < _SHORT_TEXT and text in self._known_clean:
+            return text
         spans = self._find(text)
+        if not spans and len(text) < _SHORT_TEXT:
+            if len(self._known_clean) > _MOST_KNOWN:
+                self._known_clean.clear()
+            self._known_clean.add(text)
         if spans and text.lstrip().startswith(("{", "[")):
             try:
                 parsed = _decode(text)
@@ -68,8 +77,11 @@ class Redactor:
         for _ in range(_MOST_PASSES):
             if not spans:
                 break
+            glued = any(
+                text[start - 1 : start].strip() or text[end : end + 1].strip() for start, end, _ in spans
+            )
             text = self._replace(text, spans)
-            spans = self._find(text)
+            spans = self._find(text) if glued or self._rules else []
         return text
 
     def value(self, value: Any) -> Any:
@@ -90,8 +102,8 @@ class Redactor:
         return identifier if redacted == identifier else self._placeholder("id", redacted)
 
     def _find(self, text: str) -> list[Span]:
-        view = View(text)
-        spans = [*find_tokens(view), *find_named(view), *find_emails(view), *find_numbers(view)]
+        data = narrowed(text)
+        spans = in_characters(_find_builtin(data), data)
         for name, pattern in self._rules:
             spans += [Span(*found.span(), name) for found in pattern.finditer(text) if found[0]]
         if spans and "#" in text:
@@ -104,9 +116,10 @@ class Redactor:
         if self._rules:  # They are written for plain text, and may not match it once escaped.
             return False
         try:
-            return not self._find(_encode(value).decode())
+            data = _encode(value)
         except (TypeError, ValueError):
             return False
+        return not (_find_builtin(data) or needs_narrowing(data))
 
     def _replace(self, text: str, spans: list[Span]) -> str:
         parts, done = [], 0
@@ -163,6 +176,17 @@ class Redactor:
     def _scalar(self, text: str, key: str, kind: str | None) -> str:
         if kind and is_sensitive(kind, text):
             return self._placeholder(kind, text)
-        if text.replace("-", "").isdigit() and labels_a_reference(key, len(key)) and not self._rules:
+        if text.replace("-", "").isdigit() and labels_a_reference(key) and not self._rules:
             return text
         return self.text(text)
+
+
+def _find_builtin(data: bytes) -> list[Span]:
+    """The finders fill one list, since this runs on every step and nearly always finds nothing."""
+    found: list[Span] = []
+    data, shape = prepare(data)
+    find_tokens(data, found)
+    find_named(data, shape, found)
+    find_emails(data, found)
+    find_numbers(data, shape, found)
+    return found

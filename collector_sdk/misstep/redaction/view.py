@@ -1,12 +1,28 @@
-"""Copies of a text that are cheap to search. Each keeps the offsets of the original.
+"""Copies of a text, as UTF-8, that are cheap to search. Each keeps the offsets of the original.
 
 One regular expression with many branches costs tens of microseconds per kilobyte. A byte translation
 costs under one, and lets each finder use a pattern that starts with a literal, which `re` scans for fast.
+Testing for a single byte, given as a number, is faster still.
 """
 
 import re
 import string
 from typing import NamedTuple
+
+_BACKSLASH = ord("\\")
+_ESCAPE = re.compile(rb"\\[nrtu]")
+_ESCAPED_SPACE = re.compile(rb"\\[nrt]")
+_ESCAPED_CHARACTER = re.compile(rb"\\u[0-9a-fA-F]{4}")
+_SHAPE = bytes.maketrans(
+    f"{string.ascii_uppercase}{string.digits}=".encode(), f"{string.ascii_lowercase}{'0' * 10}:".encode()
+)
+# Full-width digits and signs, and the spaces and dashes that typesetting puts into numbers.
+_NARROW = str.maketrans("０１２３４５６７８９＠＋－\u00a0\u2011\u2013\u202f", "0123456789@+- -- ")
+_WIDE = (
+    (0xEF, re.compile(rb"\xef\xbc[\x90-\x99\xa0]")),
+    (0xA0, re.compile(rb"\xa0(?<=[0-9)]\xc2.)")),
+    *((last, re.compile(rb"%c(?<=[0-9)]\xe2\x80.)" % last)) for last in (0x91, 0x93, 0xAF)),
+)
 
 
 class Span(NamedTuple):
@@ -17,33 +33,38 @@ class Span(NamedTuple):
     kind: str
 
 
-_ESCAPE = re.compile(r"\\(?:[nrt]|u[0-9a-fA-F]{4})")
-_WIDE = re.compile("[０-９＠\u00a0\u2011\u2013\u202f]")
-_NARROW = str.maketrans("０１２３４５６７８９＠＋－\u00a0\u2011\u2013\u202f", "0123456789@+- -- ")
-_SHAPE = bytes.maketrans(
-    f"{string.ascii_uppercase}{string.digits}=".encode(), f"{string.ascii_lowercase}{'0' * 10}:".encode()
-)
+def prepare(data: bytes) -> tuple[bytes, bytes]:
+    """The data with JSON escapes blanked, and its shape: lower case, every digit as `0`, and `=` as `:`."""
+    if _BACKSLASH in data and _ESCAPE.search(data):
+        data = _ESCAPED_CHARACTER.sub(b"\t" * 6, _ESCAPED_SPACE.sub(b"\n\n", data))
+    return data, data.translate(_SHAPE)
 
 
-class View:
-    """`text` has escapes blanked and wide digits narrowed. `ascii` is that with one byte a character.
-
-    `shape` is `ascii` in lower case, with every digit as `0` and `=` as `:`.
-    """
-
-    __slots__ = ("ascii", "shape", "text")
-
-    def __init__(self, text: str) -> None:
-        if "\\" in text:
-            text = _ESCAPE.sub(_blank, text.replace("\\n", "\n\n"))
-        if not text.isascii():
-            text = text.replace("：", ":")
-            if _WIDE.search(text):
-                text = text.translate(_NARROW)
-        self.text = text
-        self.ascii = text.encode("ascii", "replace")
-        self.shape = self.ascii.translate(_SHAPE)
+def needs_narrowing(data: bytes) -> bool:
+    if data.isascii():
+        return False
+    for telltale, wide in _WIDE:  # noqa: SIM110 - on every step, and `any` costs as much as the searches
+        if telltale in data and wide.search(data):
+            return True
+    return False
 
 
-def _blank(escape: re.Match[str]) -> str:
-    return "\t" * len(escape[0])
+def narrowed(text: str) -> bytes:
+    """The text as finders take it, with as many characters as before."""
+    data = text.encode(errors="replace")
+    return text.translate(_NARROW).encode(errors="replace") if needs_narrowing(data) else data
+
+
+def in_characters(spans: list[Span], data: bytes) -> list[Span]:
+    """The spans, counted in characters instead of bytes."""
+    if data.isascii():
+        return spans
+    offsets, last = {0: 0}, 0
+    for at in sorted({at for span in spans for at in span[:2]}):
+        offsets[at] = offsets[last] + len(data[last:at].decode(errors="ignore"))
+        last = at
+    return [Span(offsets[start], offsets[end], kind) for start, end, kind in spans]
+
+
+def text_before(data: bytes, end: int, reach: int) -> str:
+    return data[max(0, end - reach) : end].decode(errors="ignore")
