@@ -12,14 +12,14 @@ _CALLS = ("tool", "retrieval", "llm", "agent", "handoff")
 _LOOKED_AT = 300
 _TROUBLE = re.compile(
     r"error|exception|traceback|fail|invalid|denied|forbidden|unauthori|time[d ]*out|unavailable|rate.?limit"
-    r"|too many|truncat|not found|no (?:\w+ ){0,2}(?:results?|match|found)|\b(?:http|status)\W{0,3}[45]\d\d"
-    r"|错误|失败|异常|超时|截断|未找到|没有找到|无结果"
+    r"|too many|truncat|partial|incomplete|not found|fatal|exit ?code|^\W*(?:no|0|zero|nothing|none|null|n/a)\b"
+    r"|found (?:0|no) |\b(?:http|status)\W{0,3}[45]\d\d|^[45]\d\d [a-z]|错误|出错|失败|异常|超时|截断|找到|无结果|暂无|无相关"
 )
 _GIVING_UP = re.compile(
     r"sorry|apolog|unable|can(?:no|.)t|could(?: no|n.)t|(?:turn|step|iteration) limit|抱歉|无法"
 )
 _SUCCESS_FLAGS = ("ok", "success", "found", "complete")
-_STATUS_KEYS = ("status", "status_code", "code")
+_STATUS_KEYS = ("status", "status_code", "statuscode", "http_status", "code")
 
 
 def is_suspicious(steps: list[Step], info: TraceInfo) -> bool:
@@ -29,8 +29,7 @@ def is_suspicious(steps: list[Step], info: TraceInfo) -> bool:
     confidences = [step.confidence for step in steps if step.confidence is not None]
     if confidences and confidences[-1] < LOW_CONFIDENCE:
         return True
-    answer = steps[-1].output
-    if isinstance(answer, str) and _GIVING_UP.search(answer[:_LOOKED_AT].lower()):
+    if _GIVING_UP.search(_ends(str(steps[-1].output))):
         return True
     return any(map(_shows_trouble, steps)) or _repeats_a_call(steps)
 
@@ -40,9 +39,10 @@ def _shows_trouble(step: Step) -> bool:
         return True
     if step.finish_reason in ("length", "content_filter") or step.output in ("", [], {}):
         return True
-    if step.kind == "retrieval" and step.output is None:
-        return True
-    return step.tool is not None and _reports_trouble(step.output)
+    if step.output is None:
+        return step.kind == "retrieval"
+    is_call = step.tool is not None or (step.kind == "agent" and isinstance(step.output, dict))
+    return is_call and _reports_trouble(step.output)
 
 
 def _reports_trouble(result: Any, depth: int = 0) -> bool:
@@ -53,13 +53,12 @@ def _reports_trouble(result: Any, depth: int = 0) -> bool:
                 return _reports_trouble(msgspec.json.decode(result), 1)
             except (ValueError, RecursionError):
                 return True
-        ends = f"{result[:_LOOKED_AT]} {result[-_LOOKED_AT:]}".lower()
-        return not result.strip() or result.endswith(("...", "…")) or _TROUBLE.search(ends) is not None
-    if isinstance(result, dict) and result:
+        return not result.strip() or result.endswith(("...", "…")) or bool(_TROUBLE.search(_ends(result)))
+    if isinstance(result, dict) and any(result.values()):
         return depth < 3 and any(_is_bad_entry(key.lower(), item, depth) for key, item in result.items())
     if isinstance(result, list) and result:
         return depth < 3 and _reports_trouble(result[0], depth + 1)
-    return result in ([], {})
+    return isinstance(result, list | dict)
 
 
 def _is_bad_entry(key: str, item: Any, depth: int) -> bool:
@@ -78,3 +77,7 @@ def _repeats_a_call(steps: list[Step]) -> bool:
         if step.kind in _CALLS:
             inputs.setdefault((step.kind, step.name), []).append(step.input)
     return any(len(set(map(repr, calls))) < len(calls) for calls in inputs.values() if len(calls) > 1)
+
+
+def _ends(text: str) -> str:
+    return (text if len(text) < 2 * _LOOKED_AT else f"{text[:_LOOKED_AT]} {text[-_LOOKED_AT:]}").lower()
