@@ -9,10 +9,12 @@ from collections.abc import Callable
 import prometheus_client
 
 from misstep_analysis.backlog import diagnose_batch
-from misstep_api.jobs import JOBS
+from misstep_api.jobs import Job, all_jobs
 from misstep_api.wiring import Services
+from misstep_storage.contract import PARTITIONS
 
 _IDLE_SECONDS = 0.2
+_FIRST_RUN_SECONDS = 60.0
 _RETRY_SECONDS = 5.0
 _STOP_SECONDS = 5.0
 # While steps pour in, background work takes about a tenth of the time, until it is this far behind.
@@ -34,14 +36,13 @@ class Scheduler:
         self._caught_up_at = time.monotonic()
 
     def start(self) -> None:
-        settings = self._services.settings
         if self._services.diagnoses_in_server:
             self._spawn("diagnosis", _IDLE_SECONDS, self._keep_up)
-        if settings.scheduler:
-            for name, job in JOBS.items():
-                interval = job.interval_seconds(settings)
+        scheduling = self._services.settings.scheduler
+        for name, job in all_jobs().items():
+            if (scheduling or not job.has_dag) and (interval := job.interval(self._services)):
                 self._spawn(
-                    name, min(interval, job.first_run_seconds), functools.partial(self._run_job, name)
+                    name, min(interval, _FIRST_RUN_SECONDS), functools.partial(self._run, job, interval)
                 )
 
     def stop(self) -> None:
@@ -66,10 +67,9 @@ class Scheduler:
                     log.exception("%s failed and will be tried again", name)
                 pause = min(max(pause * 2, _RETRY_SECONDS), 600)
 
-    def _run_job(self, name: str) -> float:
-        job = JOBS[name]
-        job.run(self._services)
-        return job.interval_seconds(self._services.settings)
+    def _run(self, job: Job, interval: float) -> float:
+        job.run(self._services, range(PARTITIONS))
+        return interval
 
     def _keep_up(self) -> float:
         store, began = self._services.store, time.monotonic()

@@ -36,7 +36,8 @@ def kafka(stack: Stack) -> None:
             "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
             "sasl.enabled.mechanisms": "PLAIN",
             "listener.name.sasl_ssl.plain.sasl.jaas.config": (
-                f'org.apache.kafka.common.security.plain.PlainLoginModule required user_misstep="{stack.password}";'
+                "org.apache.kafka.common.security.plain.PlainLoginModule required "
+                f'user_misstep="{stack.password}";'
             ),
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": home / "keystore.pem",
@@ -109,7 +110,7 @@ def neo4j(stack: Stack) -> None:
     )
 
 
-def elasticsearch(stack: Stack, version: str = ELASTICSEARCH_VERSION) -> None:
+def elasticsearch(stack: Stack, version: str) -> None:
     """Elastic's own build of the server without optional modules. Version 9 needs Java 21 or later."""
     archive = downloads.maven_zip("org.elasticsearch.distribution.integ-test-zip", "elasticsearch", version)
     with zipfile.ZipFile(archive) as files:

@@ -20,6 +20,7 @@ from misstep_storage.contract import (
     Page,
     SearchHit,
     StoredTrace,
+    StoreUnavailable,
     Tally,
     TraceFilter,
     TraceRow,
@@ -222,6 +223,12 @@ class ElasticStore:
             )
             self._parts.put(parts.values())
             self._screen([part.fragment for part in parts.values()])
+
+    def check_health(self) -> str:
+        status = self._connection.request("GET", f"/_cluster/health/{self._indices.everything}")["status"]
+        if status == "red":
+            raise StoreUnavailable("some shards of Misstep's indices have no copy available")
+        return f"indices are {status}"
 
     def close(self) -> None:
         self._connection.close()

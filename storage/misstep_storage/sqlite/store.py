@@ -220,6 +220,14 @@ class SqliteStore:
         while self._text.catch_up():
             pass
 
+    def generation(self) -> tuple[int, int]:
+        """Changes whenever hot content is added or removed."""
+        [[added, kept]] = self._database.query(
+            """SELECT (SELECT seq FROM sqlite_sequence WHERE name = 'fragments'),
+                      (SELECT count(*) FROM traces WHERE written_ns IS NOT NULL)"""
+        )
+        return added, kept
+
     def close(self) -> None:
         self._database.close()
 

@@ -1,0 +1,28 @@
+"""The periodic jobs. The server's scheduler, `misstep job` and the Airflow DAGs all run these.
+
+Each module names its jobs in a dict, `JOBS`.
+"""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from misstep_api.discovery import exported_by
+from misstep_api.wiring import Services
+
+
+class Job(NamedTuple):
+    """`run` takes the partitions to work on, which most jobs ignore, and returns what it did.
+
+    It must be safe to run twice at once, and to cut off.
+    """
+
+    run: Callable[[Services, Sequence[int]], object]
+    # Seconds between runs in the server, or None if the server is not to run it.
+    interval: Callable[[Services], float | None]
+    # The server leaves these to Airflow when MISSTEP_SCHEDULER is off.
+    has_dag: bool = False
+
+
+def all_jobs() -> dict[str, Job]:
+    return {name: job for jobs in exported_by(sys.modules[__name__], "JOBS") for name, job in jobs.items()}
