@@ -10,6 +10,7 @@ _WORDING = {
     r"|(turn|step|iteration|hand-?off)s?[ _]?(limit|budget|cap\b)|request_limit|too many (turns|steps|iter)"
     r"|最大(轮|步|迭代)|(轮|步)[数次].{0,4}(上限|限制)",
     "context_length": r"context[ _]?(length|window)|maximum context|(prompt|input) (is )?too (long|large)"
+    r"|exceeds (what )?the model"
     r"|too many (input )?tokens|token limit|reduce the length|上下文.{0,6}(超|过长)|超.{0,8}上下文",
     "content_filter": r"content[ _]?(filter|policy|management)|safety (system|filter)|moderation"
     r"|内容(审核|过滤|安全)",
@@ -29,11 +30,19 @@ _WORDING = {
     "malformed": r"jsondecode|json\.parse|(invalid|malformed|valid|truncated|incomplete) json|unterminated"
     r"|expecting (value|property|')|unexpected (end|eof|token)|(not|n't|to) (parse|decode)|pars(e|er|ing) ?e"
     r"|解析",
+    "deadlock": r"deadlock|lock wait|(database|table|row) is locked|死锁",
+    "conflict": r"conflict|(modified|changed|updated) (by|since|concurrently)|stale (version|write)|冲突",
+    "duplicate": r"duplicate|already (exists|been)|unique constraint|已存在|重复",
+    "no_funds": r"(insufficient|not enough) (funds|balance|credit)|balance (is )?(not enough|too low|insuff)"
+    r"|余额不",
+    "declined": r"declined|(issuer|bank) (rejected|refused)|(rejected|refused) by (the )?(issuer|bank)|拒付",
+    "sold_out": r"sold out|out of stock|fully booked|(not enough|insufficient|no) (\w+ )?(seats|stock|rooms"
+    r"|inventory)|售罄|缺货|库存不足|已满|没有空",
     "missing": r"required|missing|must (be )?(provide|suppl|specif|include|give)|mandatory|keyerror"
     r"|not (be )?(provided|supplied|specified|given|empty)|\bno \w+ (was )?(provided|supplied|given)"
     r"|without an? |缺少|缺失|必填|不能为空|未提供",
     "not_found": r"not ?found|no such|(does not|doesn't) exist|(not|n't) (find|locate)|\bunknown \w+"
-    r"|\bno \w+ (with|match|found|exists)|不存在|未找到|找不到",
+    r"|\bno \w+ (with|match|found|exists)|不存在|未找到|[找查]不到|没有找到",
     "invalid": r"invalid|not (a )?valid|validation|must (be|match)|format|expected|unrecogni[sz]ed|malformed"
     r"|无效|格式|不合法|非法",
 }

@@ -14,7 +14,7 @@ _GIVES_UP = re.compile(
     r"|something went wrong|try (?:again|back) (?:later|in|shortly|soon|tomorrow)|check back later"
     r"|(?:is|are|'s) (?:currently |temporarily )(?:unavailable|down)|(?:not|n't) (?:possible|available) "
     r"(?:right now|at the moment)|(?:n't|not) (?:covered|documented|in (?:my|our|the) (?:knowledge|doc)))"
-    r"|无法|未能|没能|不能为|不知道|不清楚|没有?找到相关|找不到|没有相关|查不到|稍后[再重]试|帮不了|暂时不能"
+    r"|无法|未能|没能|不能为|不知道|不清楚|没有?找到相关|找不到|没有相关|查不到|稍后[再重]试|[帮答办做]不了|转人工|出了点?问题|暂时不能"
 )
 _REGRETS = re.compile(r"\b(?:sorry|apolog|unfortunately|i'm afraid|regret)|抱歉|对不起|遗憾")
 _REFERS_ON = re.compile(r"contact|reach out|human|colleague|escalat|follow up|get back to you|联系|人工")
@@ -23,7 +23,9 @@ _WORKED_AROUND = re.compile(
     r"|on (?:a |the )?(?:retry|second)|after (?:a )?retry|(?:from|using|via) (?:the |a |our )?(?:backup|cache"
     r"|fallback|mirror)|optional|without (?:it|them))|重试后|改用|备用"
 )
-_DENIES = re.compile(r"\b(?:no|not|none|nothing|zero|never|empty|clear)\b|n't|[没无未不]")
+_DENIES = re.compile(
+    r"\b(?:no|not|none|nothing|cannot|sorry|unfortunately|insufficient)\b|n't|[没无未不]|抱歉"
+)
 _ENDS = 600
 
 

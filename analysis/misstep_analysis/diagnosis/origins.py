@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from misstep_analysis.content import excerpt, text_of
 from misstep_analysis.diagnosis.repetition import Loop, most_repeated
 from misstep_analysis.diagnosis.run import Node, Run, Trouble
-from misstep_analysis.diagnosis.timing import holdup, outlives_caller
+from misstep_analysis.diagnosis.timing import STALL_SECONDS, holdup, outlives_caller
 from misstep_analysis.faults import EXTERNAL, TRANSIENT
 
 _FED_NOTHING = re.compile(
@@ -47,7 +47,16 @@ def trace_back(run: Run, symptom: Node, loops: list[Loop]) -> Source:
     fault = node.trouble.fault if node.trouble else "timeout"
     if fault == "turn_limit":
         return out_of_turns(run, symptom, loops)
-    if fault == "timeout" and (slow := _timed_out(run, node, symptom, loops)):
+    # A wrapper may have replaced the timeout, but a long wait that ends in an error is still a hang.
+    hung = (
+        fault is None
+        and not node.is_call
+        and holdup(node).seconds >= STALL_SECONDS
+        and holdup(node) is not node
+    )
+    if (fault == "timeout" or hung or any(map(outlives_caller, node.children))) and (
+        slow := _timed_out(run, node, symptom, loops)
+    ):
         return slow
     stuck = next((loop for loop in loops if loop.stuck), None)
     if stuck and not node.is_call and fault not in EXTERNAL and not _open_errors(run, before=node):
@@ -66,7 +75,8 @@ def out_of_turns(run: Run, symptom: Node, loops: list[Loop]) -> Source:
     """The source of a run that never came to an answer."""
     repeats = next((loop.nodes for loop in loops if loop.stuck), None) or most_repeated(run)
     errors = [node for node in _open_errors(run) if node.trouble and node.trouble.fault != "turn_limit"]
-    if errors and (not repeats or any(repeats[-1].holds(node) for node in errors)):
+    retried = repeats and sum(node.index > repeats[0].index for node in errors) >= len(repeats) - 1
+    if errors and (not repeats or retried or any(repeats[-1].holds(node) for node in errors)):
         return at_trouble(run, _attempts(run, errors[-1])[0], symptom)
     if repeats:
         return _looped(repeats, symptom)

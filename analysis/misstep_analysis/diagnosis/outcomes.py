@@ -7,6 +7,7 @@ from misstep_analysis.diagnosis import answers, tool_names
 from misstep_analysis.diagnosis.origins import Source, out_of_turns, trace_back
 from misstep_analysis.diagnosis.repetition import Loop, most_repeated
 from misstep_analysis.diagnosis.run import Node, Run
+from misstep_analysis.diagnosis.timing import outlives_caller
 from misstep_analysis.faults import classify
 
 # Each completes "The run ...".
@@ -86,9 +87,11 @@ def _after_trouble(run: Run, top: Node, stuck: list[Loop]) -> Verdict:
     if run.replies and run.replies[-1] in empty and not (top.children and top.step.output):
         return failure("unmended", run.replies[-1:])
     searches = [call for call in run.calls if call.seeks_knowledge]
-    groundless = bool(searches) and set(searches) <= set(empty)
-    if groundless and not answers.admits_nothing_found(run.answer) and answers.unsupported_figures(run):
-        return failure("unsupported", searches)
+    if searches and set(searches) <= set(empty):
+        if answers.admits_nothing_found(answer):
+            return failure("gave_up", searches)
+        if answers.unsupported_figures(run):
+            return failure("unsupported", searches)
     return Verdict("success", "answered")
 
 
@@ -106,8 +109,13 @@ def _ran_out_of_turns(run: Run, top: Node, loops: list[Loop]) -> bool:
     if not run.cut_short:
         return bool(repeats) and classify(None, notice, None) == "turn_limit"
     # Ending on a tool is normal for some agents; ending on one more round of the same tool is not.
-    circling = bool(repeats) and repeats[-1].turn > run.replies[-1].turn - 1
-    answered = top.children and top.step.output and not any(loop.stuck for loop in loops)
-    return circling and not (
-        answered and not answers.gives_up(run.answer) and len(repeats) < len(run.replies) - 2
-    )
+    circling = bool(repeats) and repeats[-1].turn >= run.replies[-1].turn
+    answered = top.children and top.step.output and not answers.admits_nothing_found(run.answer)
+    paged = answered and len({node.request for node in repeats}) == len(repeats)
+    abandoned = any(map(outlives_caller, run.nodes))
+    return circling and not (paged or abandoned or (answered and _polled(repeats, loops)))
+
+
+def _polled(repeats: list[Node], loops: list[Loop]) -> bool:
+    """Whether the same request is known to have got a new result in the end."""
+    return repeats[-1].step.output is not None and not any(loop.stuck for loop in loops)

@@ -1,6 +1,7 @@
 """Collects the few facts by which runs can be compared."""
 
 import re
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -16,7 +17,8 @@ _ID_LIKE = re.compile(r"\d{4}|\d{3}.*[A-Za-z]|[A-Za-z].*\d{3}|\S+ \S+ \S")
 # Bookkeeping, and what follows from a failure and so cannot be its cause.
 _NO_CAUSE = re.compile(
     r"^(source|telemetry|otel|gen_ai|llm|openinference|traceloop|ai|input|output|process|thread|code)\."
-    r"|error|exception|status|outcome|result|success|fail|retr(y|ies)|attempt|duration|latency|tokens|count"
+    r"|^(langfuse|langsmith)\.(?!.*metadata)|^(http|url|net|messaging|tool|retrieval|graph)\."
+    r"|error|exception|status|outcome|result|success|fail|retr(y|ies)|attempt|duration|latency|tokens|count$"
     r"|(^|[._])id$",
     re.IGNORECASE,
 )
@@ -35,7 +37,7 @@ def task_of(run: Run) -> str:
 
 
 def profile_of(run: Run, origin: Node | None) -> Profile:
-    """Models, choices and arguments stop at the origin, since what came later cannot have caused it."""
+    """Facts of steps stop at the origin, since what came later cannot have caused it."""
     info = run.trace.info
     profile = Profile(
         commit=info.commit,
@@ -43,6 +45,7 @@ def profile_of(run: Run, origin: Node | None) -> Profile:
         feedback=info.feedback.score if info.feedback else None,
         business_value=info.business_value,
     )
+    _note_attributes(profile.attributes, info.attributes)
     route = []
     for node in run.nodes:
         step = node.step
@@ -50,6 +53,8 @@ def profile_of(run: Run, origin: Node | None) -> Profile:
             route.append(node.label if node.is_call else step.agent or node.label)
         if origin and node.index > origin.index and not origin.holds(node):
             continue
+        if step.attributes:
+            _note_attributes(profile.attributes, step.attributes)
         if step.model and step.kind == "llm" and len(profile.models) < _MOST:
             profile.models.setdefault(step.agent or "", step.model)
         if step.decision and len(profile.decisions) < _MOST:
@@ -57,23 +62,29 @@ def profile_of(run: Run, origin: Node | None) -> Profile:
         unseen = node.is_call and step.input is not None and node.label not in profile.arguments
         if unseen and len(profile.arguments) < _MOST:
             named = list(node.arguments.items())[:_MOST]
-            profile.arguments[node.label] = {str(key): _category(value) for key, value in named}
+            profile.arguments[node.label] = {str(key): _category(key, value) for key, value in named}
     profile.path = [name for name, _ in groupby(route)][: 2 * _MOST]
-    attributes = (run.top.step.attributes if run.top else {}) | info.attributes
-    facts = (
-        (key, str(value))
-        for key, value in attributes.items()
-        if isinstance(value, str | int) and len(str(value)) <= _LONGEST_VALUE and not _NO_CAUSE.search(key)
-    )
-    profile.attributes = dict(list(facts)[: 2 * _MOST])
     return profile
 
 
-def _category(value: Any) -> str:
+def _note_attributes(noted: dict[str, str], attributes: dict[str, Any]) -> None:
+    for key, value in attributes.items():
+        if key not in noted and len(noted) < 2 * _MOST and not _is_bookkeeping(key):
+            text = str(value) if isinstance(value, str | int) else ""
+            if 0 < len(text) <= _LONGEST_VALUE:
+                noted[key] = text
+
+
+@lru_cache(maxsize=4096)
+def _is_bookkeeping(key: str) -> bool:
+    return bool(_NO_CAUSE.search(key))
+
+
+def _category(key: object, value: Any) -> str:
     """A value that many runs could share, or else `ANY_VALUE`. What is empty is ""."""
     if value is None or value in ("", [], {}):
         return ""
-    text = str(value) if isinstance(value, str | int) else ANY_VALUE
+    text = str(value) if isinstance(value, str | int) and not _is_bookkeeping(str(key)) else ANY_VALUE
     return ANY_VALUE if len(text) > _LONGEST_VALUE // 2 or _ID_LIKE.search(text) else text
 
 

@@ -29,6 +29,11 @@ def mark_cures(run: Run) -> None:
         elif any(event.name.endswith("fallback") for event in node.step.events):
             cure = "sure"
         inherited[node] = cure
+    # And a step that only passed on its last child's error is made good with that child.
+    for node in reversed(run.walk):
+        if node.trouble and node.failed and node.parent and node.children and not node.trouble.cure:
+            last = max(node.children, key=lambda child: child.step.end_ns)
+            node.trouble.cure = last.trouble.cure if last.trouble and last.failed else None
 
 
 def alike(first: Node, second: Node) -> float:

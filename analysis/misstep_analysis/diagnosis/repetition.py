@@ -1,12 +1,14 @@
 """Finds work that was done over and over without progress."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 
-from misstep_analysis.content import canonical
+from misstep_analysis.content import canonical, parsed
 from misstep_analysis.diagnosis.run import Node, Run
 
 _REPEATS = 3
+_VOLATILE = re.compile(r"(?:request|trace|call)_?id|timestamp|_at$|^ts$|elapsed|latency|took|attempt", re.I)
 
 
 @dataclass(slots=True)
@@ -22,7 +24,7 @@ def find_loops(run: Run) -> list[Loop]:
     """Longest first. Paging changes its request and polling its result, so neither is a loop."""
     by_name: dict[tuple[str, str], list[Node]] = defaultdict(list)
     for node in run.nodes:
-        if node.is_call or node.step.kind in ("agent", "handoff") or (run.flat and node.step.kind == "llm"):
+        if node.is_call or node.step.kind in ("agent", "handoff") or (run.flat and _is_speech(node)):
             by_name[node.step.kind, node.label].append(node)
     loops = []
     for nodes in by_name.values():
@@ -30,9 +32,9 @@ def find_loops(run: Run) -> list[Loop]:
             continue
         same: dict[tuple[bytes | None, bytes], list[Node]] = defaultdict(list)
         for node in nodes:
-            known = node.request is not None or (node.step.kind == "llm" and node.step.output)
+            known = node.step.output is not None and (node.request is not None or not node.is_call)
             if known and not node.failed:
-                same[node.request, canonical(node.step.output)].append(node)
+                same[node.request, _substance(node.step.output)].append(node)
         for repeats in same.values():
             moved_on = any(
                 node.index > repeats[-1].index and node.request == repeats[0].request and not node.failed
@@ -42,6 +44,19 @@ def find_loops(run: Run) -> list[Loop]:
             if len(repeats) >= _REPEATS and not polled and repeats[-1].follows(repeats[0]):
                 loops.append(Loop(repeats, stuck=repeats[-1] in nodes[-_REPEATS:]))
     return sorted(loops, key=lambda loop: (not loop.nodes[0].is_call, -len(loop.nodes), loop.nodes[0].index))
+
+
+def _is_speech(node: Node) -> bool:
+    """Whether it is a message long enough that saying it again is no mere formula."""
+    return node.step.kind == "llm" and isinstance(node.step.output, str) and len(node.step.output) > 80
+
+
+def _substance(output: object) -> bytes:
+    """A result without the fields that differ on every call."""
+    result = parsed(output)
+    if isinstance(result, dict):
+        result = {key: value for key, value in result.items() if not _VOLATILE.search(str(key))}
+    return canonical(result)
 
 
 def most_repeated(run: Run) -> list[Node]:

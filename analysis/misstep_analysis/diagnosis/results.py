@@ -9,20 +9,27 @@ from misstep_analysis.diagnosis.run import Node, Trouble
 from misstep_analysis.faults import status_in
 
 _ERROR_TEXT = re.compile(
-    r"\W{0,3}(?:(?:tool |api |http |fatal )?(?:error|exception|failed|failure|fatal)\s*[:：\]>]"
+    r"\W{0,3}(?:(?:tool[ _]?|api |http |fatal )?(?:error|exception|failed|failure|fatal)\s*[:：\]>]"
     r"|error (?:executing|calling|while|when|running|invoking|in |occurred|code:|fetching)|an error occurred"
-    r"|(?P<type>[\w.]{2,60}(?:Error|Exception))(?::|\()|traceback \(most recent|exit ?code:? [1-9]"
-    r"|(?:request|call|query|command|execution|operation) (?:failed|timed out)|failed to \w+"
-    r"|(?:错误|异常|失败|出错)\s*[:：]|.{0,8}(?:失败|超时)(?:[:：，。]|$))",
+    r"|[\w.]{2,60}(?:Error|Exception)[:(]|traceback \(most recent|exit ?code:? [1-9]"
+    r"|(?:错误|异常|失败|出错)\s*[:：])",
     re.IGNORECASE,
 )
-_STATUS_PAGE = re.compile(r"(?:<[^>]{1,60}>\s*){0,5}(?:HTTP\S* |Error )?[45]\d\d\b", re.IGNORECASE)
+# A help article may well begin like this, so it counts only from other tools.
+_ERROR_TALK = re.compile(
+    r"(?:[\w-]+ ){1,2}(?:failed|timed out|error)(?::|\.?$| with| after)|(?:failed|unable) to \w+"
+    r"|(?:service (?:temporarily )?unavailable|internal server error|rate limit|permission denied)"
+    r"|.{0,8}(?:失败|超时|不可用)(?:[:：，。]|$)",
+    re.IGNORECASE,
+)
+_STATUS_PAGE = re.compile(r"(?:<[^>]{1,60}>\s*){0,5}(?:HTTP\S* |Error:? )?[45]\d\d\b", re.IGNORECASE)
 _NOTHING_TEXT = re.compile(
     r"\W{0,2}(?:(?:no|0|zero) (?:\w+ ){0,2}"
     r"(?:results?|matches|documents?|hits|records|rows|data|articles?|found)\b"
     r"|nothing (?:was )?found|found (?:0|no) |(?:none|null|n/a)$|未找到|没有找到|无结果|暂无|无相关)",
     re.IGNORECASE,
 )
+_TYPED = re.compile(r"(?:Error: )?(?:\w+\.)*(\w+(?:Error|Exception|Exceeded|Timeout))(?:: |\((?=['\"]))")
 _CUT_MARK = re.compile(r"[\[(<](?:\w+ )?truncated[^\])>]{0,40}[\])>]\W*$", re.IGNORECASE)
 _JSON_START = re.compile(r'\{\s*"|\[\s*[{"]')
 _STATUS_KEYS = ("status_code", "statusCode", "http_status", "status", "code")
@@ -47,6 +54,8 @@ _LONGEST_ERROR_TEXT = 4000
 def judge_call(node: Node) -> Trouble | None:
     """What is wrong with the result of a tool or retrieval that raised nothing."""
     result = parsed(node.step.output)
+    if tool_names.gives_answer(node.label):
+        return None
     if isinstance(result, dict):
         return error_in_fields(node, result) or _fragment_in_fields(result) or _emptiness(node, result)
     if isinstance(result, str):
@@ -80,7 +89,21 @@ def error_in_fields(node: Node, result: dict[str, Any]) -> Trouble | None:
         message = f"{_plain(error)}: {message}" if message else _plain(error)
     message = excerpt(message or text_of(result), 400)
     error_type = details.get("type") if isinstance(error, dict) else None
-    return Trouble("error", message, text_of(error_type) or None, code or status_in(message), silent=True)
+    return read_error(message, text_of(error_type), code, silent=True)
+
+
+def read_error(
+    message: str, error_type: str = "", status_code: int | None = None, *, silent: bool = False
+) -> Trouble:
+    """The same trouble whether an error was raised, or printed with its type or its traceback."""
+    before, traceback, after = message.partition("Traceback (most recent call last)")
+    if traceback:
+        message = before.strip() or after.strip().rpartition("\n")[2]
+    if typed := _TYPED.match(message):
+        error_type, message = error_type or typed[1], message[typed.end() :]
+        message = message.strip("'\")") if typed[0].endswith("(") else message
+    status_code = status_code or status_in(message)
+    return Trouble("error", message, error_type.rpartition(".")[2] or None, status_code, silent)
 
 
 def broken_off(node: Node, text: str) -> Trouble | None:
@@ -107,11 +130,12 @@ def _plain(value: Any) -> str:
 
 
 def _error_in_text(node: Node, text: str) -> Trouble | None:
-    found = _ERROR_TEXT.match(text, 0, 200)
-    page = not found and len(text) < 400 and _STATUS_PAGE.match(text) and status_in(text)
-    if not (found or page) or len(text) > _LONGEST_ERROR_TEXT or tool_names.quotes_errors(node.label):
+    found = bool(_ERROR_TEXT.match(text, 0, 200))
+    if not found and len(text) < 400 and (text[:1] == "<" or not node.seeks_knowledge):
+        found = bool(_ERROR_TALK.match(text) or (_STATUS_PAGE.match(text) and status_in(text)))
+    if not found or len(text) > _LONGEST_ERROR_TEXT or tool_names.quotes_errors(node.label):
         return None
-    return Trouble("error", text, found["type"] if found else None, status_in(text), silent=True)
+    return read_error(text, silent=True)
 
 
 def _fragment_in_fields(result: dict[str, Any]) -> Trouble | None:

@@ -148,13 +148,15 @@ class Run:
 
     @cached_property
     def replies(self) -> list[Node]:
-        return [node for node in self.nodes if node.step.kind == "llm"]
+        """The model calls, but for those of work that went on after the run was over."""
+        over = self.top.step.end_ns if self.top and self.top.children else 0
+        return [node for node in self.nodes if node.step.kind == "llm" and not 0 < over < node.step.start_ns]
 
     @cached_property
     def cut_short(self) -> bool:
         """Whether the model's last word was a request for tools, and so no answer."""
         last = self.replies[-1].step if self.replies else None
-        if last is None or (self.calls and "final" in self.calls[-1].label.lower()):
+        if last is None or (self.calls and tool_names.gives_answer(self.calls[-1].label)):
             return False
         return last.finish_reason == "tool_calls" or bool(calls_in(last.output))
 
@@ -164,6 +166,8 @@ class Run:
         given = self.top.step.output if self.top and self.top.children else None
         if isinstance(given, str) and given[:1] not in "{[":
             return given
+        if self.calls and tool_names.gives_answer(self.calls[-1].label):
+            return text_of(self.calls[-1].step.input)
         said = next(filter(None, (text_of(node.step.output) for node in reversed(self.replies))), "")
         stale = self.cut_short or (
             self.replies and self.calls and self.calls[-1].index > self.replies[-1].index

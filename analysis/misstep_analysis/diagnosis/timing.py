@@ -2,6 +2,7 @@
 
 from misstep_analysis.diagnosis.run import Node
 
+STALL_SECONDS = 30
 # A child may end a little after its parent because of clocks and exporters.
 _GRACE_NS = 250 * 10**6
 

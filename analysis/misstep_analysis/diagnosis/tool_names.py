@@ -24,9 +24,15 @@ _WRITES = _UNDOES | _stems(
     "store "
     "push notify append persist allocate grant revoke move confirm decrement increment migrate purchase"
 )
+# In `book_search`, `exchange_rates` and `vector_store`, what looks like a verb is a noun.
+_NAMES_A_SOURCE = _stems("search lookup query status rate rates store info details history policy")
+_SURELY_WRITES = _stems("create update write save set delete")
 _WRITES_IN_CHINESE = re.compile("创建|更新|写|保存|提交|删除|取消|支付|扣|发送|预订|退款|下单")
 _STANDS_IN = _stems("fallback backup cache cached secondary mirror replica alt alternate alternative standby")
-_SEEKS = _stems("search retrieve retriever retrieval kb knowledge faq docs doc documents wiki rag vector")
+_KNOWLEDGE = _stems(
+    "retriever retrieval kb knowledge faq docs doc documents documentation wiki rag vector web articles help "
+    "manual papers corpus literature"
+)
 _QUOTES = _stems("log logs grep tail stacktrace")
 _FILLER = _READS | _stems("api tool call run execute service by for from to of v data info primary")
 
@@ -34,7 +40,10 @@ _FILLER = _READS | _stems("api tool call run execute service by for from to of v
 @lru_cache(maxsize=4096)
 def writes(name: str) -> bool:
     """Whether it changes something. The first verb in the name decides."""
-    verb = next((part for part in name_parts(name) if part in _READS or part in _WRITES), None)
+    parts = name_parts(name)
+    if parts and parts[-1] in _NAMES_A_SOURCE and parts[0] not in _SURELY_WRITES:
+        return False
+    verb = next((part for part in parts if part in _READS or part in _WRITES), None)
     return verb in _WRITES or bool(_WRITES_IN_CHINESE.search(name))
 
 
@@ -51,8 +60,17 @@ def stands_in(name: str) -> bool:
     return not _STANDS_IN.isdisjoint(name_parts(name))
 
 
+@lru_cache(maxsize=4096)
 def seeks_knowledge(name: str) -> bool:
-    return not _SEEKS.isdisjoint(name_parts(name)) or "搜索" in name or "检索" in name
+    """Whether it looks for something to answer from. Finding no flights, by contrast, is an answer."""
+    parts = name_parts(name)
+    general = parts in (["search"], ["retrieve"]) or "知识" in name or "检索" in name
+    return (general or not _KNOWLEDGE.isdisjoint(parts)) and not writes(name)
+
+
+def gives_answer(name: str) -> bool:
+    """Whether it is how the agent hands in its answer."""
+    return "final" in name.lower()
 
 
 def quotes_errors(name: str) -> bool:

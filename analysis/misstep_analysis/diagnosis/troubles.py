@@ -1,14 +1,9 @@
 """Marks each step that went wrong, whether or not it said so."""
 
-import re
-
+from misstep.model import Error
 from misstep_analysis.content import calls_in, text_of
 from misstep_analysis.diagnosis import results
 from misstep_analysis.diagnosis.run import Node, Run, Trouble
-from misstep_analysis.faults import status_in
-
-_TRACEBACK = "Traceback (most recent call last)"
-_TYPED = re.compile(r"(?:\w+\.)*(\w*(?:Error|Exception|Exceeded|Timeout))(?:: |\((?=['\"]))")
 
 
 def mark_troubles(run: Run) -> None:
@@ -36,18 +31,9 @@ def _trouble(node: Node) -> Trouble | None:
 
 
 def _raised(node: Node) -> Trouble:
-    error = node.step.error
-    message = (error.message if error else "") or text_of(node.step.output)[:400]
-    error_type = error.type.rpartition(".")[2] if error else ""
-    # Frameworks glue the traceback onto the message, or send nothing else.
-    before, traceback, after = message.partition(_TRACEBACK)
-    if traceback:
-        message = before.strip() or after.strip().rpartition("\n")[2]
-    if typed := _TYPED.match(message):
-        error_type, message = error_type or typed[1], message[typed.end() :]
-        message = message.strip("'\")") if typed[0].endswith("(") else message
-    status_code = (error.status_code if error else None) or status_in(message) or status_in(error_type)
-    return Trouble("error", message, error_type or None, status_code)
+    error = node.step.error or Error()
+    message = error.message or text_of(node.step.output)[:400]
+    return results.read_error(message, error.type, error.status_code)
 
 
 def _judge_reply(node: Node) -> Trouble | None:

@@ -10,7 +10,7 @@ from misstep_analysis.diagnosis.signatures import UNEXPLAINED
 from misstep_analysis.embedding import Vectors
 from misstep_analysis.grouping.points import Point, Space
 
-_ERROR_RADIUS = 0.3
+_ERROR_RADIUS = 0.55
 _REQUEST_RADIUS = 0.3
 # Without a model only nearly equal wordings merge.
 _WORDS_RADIUS = 0.15
@@ -59,16 +59,23 @@ def _dbscan(
     )
     for label in range(found.max() + 1):
         inside = np.flatnonzero(found == label)
-        firsts[inside] = inside[0]
-        # A message with no status code must not chain two different codes together.
-        coded = inside[space.statuses[rows[inside]] > 0]
-        codes = space.statuses[rows[coded]]
-        if len(set(codes.tolist())) > 1:
-            nearest = codes[distances[np.ix_(inside, coded)].argmin(axis=1)]
-            own = space.statuses[rows[inside]]
-            sides = np.where(own > 0, own, nearest)
-            firsts[inside] = [inside[sides == side][0] for side in sides]
+        parts = _unchain(distances[np.ix_(inside, inside)], radius)
+        _, first_of_part, part_of = np.unique(parts, return_index=True, return_inverse=True)
+        firsts[inside] = inside[first_of_part[part_of]]
     return firsts
+
+
+def _unchain(distances: Vectors, radius: float) -> NDArray[np.intp]:
+    """DBSCAN joins two faults if one message lies between them; average linkage parts them again."""
+    if distances.max() <= radius:
+        return np.zeros(len(distances), dtype=np.intp)
+    from sklearn.cluster import AgglomerativeClustering
+
+    linkage = AgglomerativeClustering(
+        None, metric="precomputed", linkage="average", distance_threshold=radius
+    )
+    parts: NDArray[np.intp] = linkage.fit_predict(distances)
+    return parts
 
 
 def _pool_rare(clusters: list[list[Point]]) -> list[list[Point]]:

@@ -19,12 +19,15 @@ from misstep_storage.summary import Signature
 _MASK = re.compile(r"<\w+>")
 _GREETING = re.compile(r"^(?:(?:hi|hello|hey|bonjour|good \w+)(?: there)?|你好|您好)\W+", re.IGNORECASE)
 _VAGUE_TYPES = {"Exception", "Error", "RuntimeError", "ValueError", "ToolError", "ToolException", "APIError"}
+_BROAD_CLASSES = {"missing", "not_found", "invalid"}
 _WORD_SLOTS = 512
 # What the parts of two signatures add to the cosine distance of their messages.
 _SAME_CLASS, _OTHER_CLASS = -0.12, 0.15
+_SAME_NARROW_CLASS, _OTHER_NARROW_CLASS = -0.3, 0.3
 _SAME_TYPE, _OTHER_TYPE = -0.2, 0.1
 _SAME_SUBJECT, _OTHER_SUBJECT = -0.3, 0.4
-_SAME_STATUS = -0.15
+# So far that no average over a cluster brings two status codes together.
+_SAME_STATUS, _OTHER_STATUS = -0.15, 1e7
 
 
 @dataclass(slots=True)
@@ -69,6 +72,10 @@ def wording(signature: Signature, multilingual: bool) -> str | None:
     readable = text if multilingual else in_english(text)
     if readable is None:
         return None
+    if signature.kind != UNEXPLAINED:
+        # Every error of `refund_order` speaks of refunds and orders, which would make them all look alike.
+        topic = set(name_parts(signature.tool or ""))
+        readable = " ".join(word for word in readable.split() if word.lower().strip(".,:") not in topic)
     return (
         " ".join(readable.replace("_", " ").split())
         or " ".join(name_parts(signature.error_type or ""))
@@ -89,14 +96,19 @@ class Space:
             [at not in vectors or bool(CJK_RUN.search(one.message)) for at, one in enumerate(signatures)]
         )
         self._words = np.stack([_word_vector(one) for one in signatures]) if self._by_words.any() else None
-        self.statuses = _codes([one.status_code for one in signatures])
         types = [None if one.error_type in _VAGUE_TYPES else one.error_type for one in signatures]
+        faults = [fault_of(one) for one in signatures]
         self._traits = [
-            (_codes([fault_of(one) for one in signatures]), _SAME_CLASS, _OTHER_CLASS),
+            (_codes(faults), _SAME_CLASS, _OTHER_CLASS),
+            (
+                _codes([None if fault in _BROAD_CLASSES else fault for fault in faults]),
+                _SAME_NARROW_CLASS,
+                _OTHER_NARROW_CLASS,
+            ),
             # A type that the whole family shares, such as an API client's one error, tells nothing.
             (_codes(types), _SAME_TYPE if len(set(types)) > 1 else _SAME_TYPE / 2, _OTHER_TYPE),
             (_codes([one.subject for one in signatures]), _SAME_SUBJECT, _OTHER_SUBJECT),
-            (self.statuses, _SAME_STATUS, 1.0),
+            (_codes([one.status_code for one in signatures]), _SAME_STATUS, _OTHER_STATUS),
         ]
 
     def distances(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Vectors:
@@ -116,7 +128,8 @@ class Space:
 
 def _word_vector(signature: Signature) -> Vectors:
     vector = np.zeros(_WORD_SLOTS, dtype=np.float32)
-    for word in words(_MASK.sub(" ", signature.message)) or {signature.error_type or ""}:
+    text = _MASK.sub(" ", signature.message)
+    for word in (words(text) | set("".join(CJK_RUN.findall(text)))) or {signature.error_type or ""}:
         vector[zlib.crc32(word.encode()) % _WORD_SLOTS] = 1
     unit: Vectors = vector / np.linalg.norm(vector)
     return unit

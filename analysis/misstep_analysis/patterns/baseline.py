@@ -91,12 +91,13 @@ class Baseline:
         return sum(values) / len(values) if values else 0.0
 
     def comparable(self, failures: Sequence[Summary]) -> int:
-        """The successes that went where the failures began: same project, agent and tool."""
+        """The project's successes that used the failing tool, or else the failing agent, or else all."""
         signatures: list[Signature] = [one.signature for one in failures if one.signature]
         successes = self.successes
-        runs = successes.any_of("project", (one.project for one in failures))
-        if all(signature.agent for signature in signatures):
-            runs &= successes.any_of("agent", (signature.agent for signature in signatures))
-        if all(signature.tool for signature in signatures):
-            runs &= successes.any_of("tool", (signature.tool for signature in signatures))
-        return runs if runs.bit_count() >= _LEAST_COMPARABLE else 0
+        project = successes.any_of("project", (one.project for one in failures))
+        choices = (
+            project & successes.any_of("tool", (signature.tool for signature in signatures)),
+            project & successes.any_of("agent", (signature.agent for signature in signatures)),
+            project,
+        )
+        return next((runs for runs in choices if runs.bit_count() >= _LEAST_COMPARABLE), 0)

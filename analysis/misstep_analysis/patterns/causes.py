@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from misstep_analysis.diagnosis.profiles import ANY_VALUE
+from misstep_analysis.grouping.points import fault_of
 from misstep_analysis.patterns.baseline import ABSENT, Baseline, Fact, Population
 from misstep_analysis.patterns.model import Cause
-from misstep_storage.summary import Summary
+from misstep_storage.summary import Signature, Summary
 
 LEAST_FAILURES = 5
 
@@ -69,10 +70,17 @@ def find_causes(sample: Sequence[Summary], baseline: Baseline) -> list[Cause]:
     comparable = baseline.comparable(independent) if len(independent) >= LEAST_FAILURES else 0
     if not comparable:
         return []
-    contrasts = _contrasts(Population(independent), baseline.successes, comparable)
+    signature = sample[0].signature
+    tools = {tool for one in independent for tool in one.profile.arguments}
+    contrasts = [
+        contrast
+        for contrast in _contrasts(Population(independent), baseline.successes, comparable)
+        if signature and _is_candidate(contrast.fact, signature, tools)
+    ]
     chosen: list[_Contrast] = []
     causes = []
-    for contrast in _discoveries(contrasts):
+    # An argument is often the way by which a prompt or a model does harm, so it must not crowd those out.
+    for contrast in sorted(_discoveries(contrasts), key=lambda one: one.fact[0].rpartition(".")[0] in tools):
         if len(chosen) < _MOST_CAUSES and all(_adds_to(contrast, stronger) for stronger in chosen):
             chosen.append(contrast)
             twins = [
@@ -83,6 +91,14 @@ def find_causes(sample: Sequence[Summary], baseline: Baseline) -> list[Cause]:
             ]
             causes.append(_cause(contrast, twins))
     return causes
+
+
+def _is_candidate(fact: Fact, signature: Signature, tools: set[str]) -> bool:
+    """Of arguments, only the failing tool's count, and not those that merely say again what the failure is."""
+    tool, _, argument = fact[0].rpartition(".")
+    restated = argument == signature.subject or signature.kind == "knowledge_gap"
+    restated |= fact[1] == ABSENT and fault_of(signature) == "missing"
+    return tool not in tools or (tool == signature.tool and not restated)
 
 
 def _contrasts(failures: Population, successes: Population, comparable: int) -> list[_Contrast]:

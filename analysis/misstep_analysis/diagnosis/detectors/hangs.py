@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from misstep_analysis.diagnosis.detectors.evidence import Evidence
 from misstep_analysis.diagnosis.run import Node, ids
-from misstep_analysis.diagnosis.timing import outlives_caller
+from misstep_analysis.diagnosis.timing import STALL_SECONDS, outlives_caller
 from misstep_storage.summary import Finding, Waste
 
-_STALL_SECONDS = 30
 # A model that writes at least this fast is slow, not stuck.
 _TOKENS_A_SECOND = 5
 
@@ -34,11 +33,11 @@ def stalls(evidence: Evidence) -> Iterator[Finding]:
     run, source = evidence.run, evidence.verdict.source
     blamed = source.node if source and source.kind == "stall" else None
     total = max((node.seconds for node in run.nodes if node.parent is None), default=0.0)
-    if total < _STALL_SECONDS and not blamed:
+    if total < STALL_SECONDS and not blamed:
         return
     for node in run.nodes:
         idle = node.seconds if node is blamed else _longest_silence(node)
-        if node is blamed or (idle >= _STALL_SECONDS and idle >= 0.6 * total and not _has_excuse(node)):
+        if node is blamed or (idle >= STALL_SECONDS and idle >= 0.6 * total and not _has_excuse(node)):
             message = f"Nothing happened for {idle:.3g} s in {node.label}."
             yield Finding(
                 kind="stall", step_ids=ids([node]), message=message, waste=Waste(seconds=round(idle, 3))
