@@ -78,7 +78,8 @@ def detection(path):
     flagged = [diagnose(trace).outcome == "failure" for trace in read_traces(path)]
     right = sum(truth and guess for truth, guess in zip(failed, flagged, strict=True))
     print(
-        f"tau-bench with the reward hidden: precision {right / sum(flagged):.1%} ({right} of {sum(flagged)}), "
+        f"tau-bench with the reward hidden: "
+        f"precision {right / sum(flagged):.1%} ({right} of {sum(flagged)}), "
         f"recall {right / sum(failed):.1%} ({right} of {sum(failed)})"
     )
 

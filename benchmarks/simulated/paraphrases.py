@@ -11,7 +11,7 @@ from misstep_storage.contract import TraceFilter
 _FAULTS = """
 refund_order
 refund window has closed for order 123|order 55 is too old to refund|refunds are only possible within 30 days
-refund amount 50 exceeds the original charge|cannot refund more than was paid|amount is larger than the payment
+refund amount 50 exceeds the original charge|cannot refund more than was paid|amount is above the payment
 order 123 was already refunded|a refund has already been issued for this order|duplicate refund request
 
 book_meeting
@@ -49,7 +49,7 @@ priority is required|missing field: priority|priority must be provided
 project is archived|cannot add tickets to an archived project|the project has been archived and is read-only
 
 ship_parcel
-we do not deliver to this country|destination is outside the delivery area|shipping to that region is unavailable
+we do not deliver to this country|address is outside the delivery area|shipping to that region is unavailable
 parcel is heavier than 30 kg|weight limit exceeded|package too heavy
 invalid postal code|postcode not recognised|zip code is wrong|邮编无效
 

@@ -15,6 +15,6 @@ class Case:
     signature: Signature
     # A sample, most typical first. Each has an `origin`.
     failures: Sequence[Summary]
-    # Comparable successes; none for a pattern too rare to compare.
+    # A sample of comparable successes.
     successes: Sequence[Summary]
     causes: Sequence[Cause]

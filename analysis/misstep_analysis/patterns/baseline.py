@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 from misstep_analysis.patterns.samples import spread
 from misstep_storage.contract import Store, TraceFilter
@@ -66,29 +68,35 @@ class Population:
         return [summary for summary, bit in zip(self.summaries, bits, strict=False) if bit == "1"]
 
 
+@dataclass(slots=True)
+class Usual:
+    """Some successes, and their mean feedback (1, the best, if none was rated) and business value."""
+
+    runs: list[Summary]
+    feedback: float
+    value: float
+
+
 class Baseline:
     """Read from the store on first use."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._usual: dict[int, Usual] = {}
 
     @cached_property
     def successes(self) -> Population:
         where = TraceFilter(outcome="success")
         return Population(spread(self._store, where, self._store.tally(where, ["hour"]), _SIZE))
 
-    @cached_property
-    def mean_feedback(self) -> float:
-        """1, the best score, if no success was rated."""
-        scores = [
-            one.profile.feedback for one in self.successes.summaries if one.profile.feedback is not None
-        ]
-        return sum(scores) / len(scores) if scores else 1.0
-
-    @cached_property
-    def mean_value(self) -> float:
-        values = [one.profile.business_value or 0.0 for one in self.successes.summaries]
-        return sum(values) / len(values) if values else 0.0
+    def usual(self, runs: int) -> Usual:
+        """Remembered, since thousands of rare patterns may share their comparable runs."""
+        if runs not in self._usual:
+            members = self.successes.members(runs)
+            scores = [one.profile.feedback for one in members if one.profile.feedback is not None]
+            values = [one.profile.business_value or 0.0 for one in members]
+            self._usual[runs] = Usual(members, fmean(scores or [1.0]), fmean(values or [0.0]))
+        return self._usual[runs]
 
     def comparable(self, failures: Sequence[Summary]) -> int:
         """The project's successes that used the failing tool, or else the failing agent, or else all."""
@@ -100,4 +108,4 @@ class Baseline:
             project & successes.any_of("agent", (signature.agent for signature in signatures)),
             project,
         )
-        return next((runs for runs in choices if runs.bit_count() >= _LEAST_COMPARABLE), 0)
+        return next((runs for runs in choices if runs.bit_count() >= _LEAST_COMPARABLE), project)

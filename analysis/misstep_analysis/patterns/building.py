@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from misstep_analysis.advice import Case, advise
 from misstep_analysis.diagnosis.signatures import UNEXPLAINED
 from misstep_analysis.grouping.points import fault_of
-from misstep_analysis.patterns.baseline import Baseline
+from misstep_analysis.patterns.baseline import Baseline, Usual
 from misstep_analysis.patterns.causes import LEAST_FAILURES, find_causes
 from misstep_analysis.patterns.descriptions import describe
 from misstep_analysis.patterns.impact import CERTAINTY, losses
@@ -62,9 +62,7 @@ def build(pattern_id: str, tallies: Mapping[str, Tally], failures: Failures, bas
     proven = 2 * sum(bool(one.origin and one.origin.certain) for one in sample) >= len(sample)
     certainty: Certainty = "proven" if proven else "low" if signature.kind == UNEXPLAINED else "likely"
     title, description = describe(signature, sample)
-    comparable = (
-        baseline.successes.members(baseline.comparable(sample)) if len(sample) >= LEAST_FAILURES else []
-    )
+    usual = baseline.usual(baseline.comparable(sample))
     causes = find_causes(sample, baseline)
     agents = Counter(one.signature.agent for one in sample if one.signature)
     return Pattern(
@@ -78,10 +76,10 @@ def build(pattern_id: str, tallies: Mapping[str, Tally], failures: Failures, bas
         agent=agents.most_common(1)[0][0],
         tool=signature.tool,
         example_trace_ids=[one.trace_id for one in sample[:_EXAMPLES]],
-        impact=_impact(list(tallies.values()), failures, baseline, certainty),
+        impact=_impact(list(tallies.values()), failures, usual, certainty),
         causes=causes,
-        onset=find_onset(sample, comparable) if comparable else None,
-        advice=advise(Case(signature, sample, comparable, causes)),
+        onset=find_onset(sample, usual.runs) if len(sample) >= LEAST_FAILURES else None,
+        advice=advise(Case(signature, sample, usual.runs, causes)),
         variants=_variants(sample, tallies),
         first_seen_ns=failures.first_seen_ns,
         last_seen_ns=max(one.start_ns for one in sample),
@@ -100,9 +98,9 @@ def _typical_first(sample: list[Summary], tallies: Mapping[str, Tally]) -> list[
     return sorted(sample, key=order)
 
 
-def _impact(tallies: list[Tally], failures: Failures, baseline: Baseline, certainty: Certainty) -> Impact:
+def _impact(tallies: list[Tally], failures: Failures, usual: Usual, certainty: Certainty) -> Impact:
     runs = sum(tally.weight for tally in tallies)
-    feedback_lost, value_lost = losses(failures.sample, runs, baseline)
+    feedback_lost, value_lost = losses(failures.sample, runs, usual)
     return Impact(
         runs=round(runs, 2),
         users=failures.audience.users,

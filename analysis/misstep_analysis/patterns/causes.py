@@ -94,7 +94,7 @@ def find_causes(sample: Sequence[Summary], baseline: Baseline) -> list[Cause]:
 
 
 def _is_candidate(fact: Fact, signature: Signature, tools: set[str]) -> bool:
-    """Of arguments, only the failing tool's count, and not those that merely say again what the failure is."""
+    """Of arguments, only the failing tool's count, and not those that merely restate the failure."""
     tool, _, argument = fact[0].rpartition(".")
     restated = argument == signature.subject or signature.kind == "knowledge_gap"
     restated |= fact[1] == ABSENT and fault_of(signature) == "missing"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from misstep_analysis.patterns.baseline import Baseline
+from misstep_analysis.patterns.baseline import Usual
 from misstep_analysis.patterns.model import Certainty, Impact
 from misstep_storage.summary import Summary
 
@@ -19,13 +19,16 @@ _PARTS: dict[str, tuple[float, Callable[[Impact], float]]] = {
 CERTAINTY: dict[Certainty, float] = {"proven": 1.0, "likely": 0.8, "low": 0.4}
 
 
-def losses(sample: Sequence[Summary], runs: float, baseline: Baseline) -> tuple[float, float]:
-    """Feedback and business value lost against successes, scaled from the sample to all `runs`."""
+def losses(sample: Sequence[Summary], runs: float, usual: Usual) -> tuple[float, float]:
+    """Feedback and business value lost, scaled from the sample to all `runs`.
+
+    A failed run loses the value that it states, or else what a comparable success brings on average.
+    """
     feedback = value = 0.0
     for one in sample:
         if one.profile.feedback is not None:
-            feedback += one.weight * (baseline.mean_feedback - one.profile.feedback)
-        value += one.weight * (baseline.mean_value - (one.profile.business_value or 0.0))
+            feedback += one.weight * (usual.feedback - one.profile.feedback)
+        value += one.weight * abs(one.profile.business_value or usual.value)
     scale = runs / sum(one.weight for one in sample)
     return round(max(feedback * scale, 0.0), 2), round(max(value * scale, 0.0), 2)
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import defaultdict
 from functools import cache
 from importlib import resources
 
@@ -23,7 +24,9 @@ def rank(run: Run, limit: int) -> list[tuple[Node, float, str]]:
     weights = shipped_weights()
     scored = []
     for node, features in describe_steps(run):
-        parts = {name: value * weights.get(name, 0.0) for name, value in features.items()}
+        parts: Weights = defaultdict(float)
+        for name, value in features.items():
+            parts[name.rpartition(":")[2]] += value * weights.get(name, 0.0)
         scored.append((sum(parts.values()), node, parts))
     scored.sort(key=lambda entry: -entry[0])
     total = sum(math.exp(score - scored[0][0]) for score, _, _ in scored)

@@ -32,6 +32,8 @@ REASONS = {
     "last_change": "makes the last change to outside state",
     "hands_over": "hands the job over instead of finishing it",
     "unsupported_arguments": "passes arguments that nothing before it supplied",
+    "concludes": "draws a conclusion from what was gathered",
+    "last_delegate": "is the last work done before the run was called finished",
     "first_turn": "is its agent's first contribution",
     "low_confidence": "reports low confidence",
 }
@@ -47,11 +49,14 @@ _SETBACK = re.compile(
     r"|failed|an? (?:issue|error|problem)|apolog|incorrect|mistake|no relevant|unfortunately|无法|失败|抱歉"
 )
 _DIRECTS = re.compile(r"\W*(?:please|next speaker|could you|can you|请)")
+_CONCLUDES = re.compile(
+    r"based on|according to|from the (?:\w+ )?(?:results?|data|information)|here (?:are|is the)|根据"
+)
+_PROGRAM_OUTPUT = re.compile(r"\W*(?:exit ?code|stdout|stderr|(?:code |execution )?output:|observation:)")
 _LINK = re.compile(r"https?://|file://")
 _HEAD = 3000
 # Past this many steps, only the opening and the end of a run are read.
 _MOST_STEPS = 400
-_LONG_RUN = 15
 
 
 @dataclass(slots=True)
@@ -75,31 +80,48 @@ def describe_steps(run: Run) -> list[tuple[Node, Features]]:
     acting = [at for at, node in enumerate(nodes) if node.step.kind not in ("user", "system")]
     choosing = [at for at in acting if not nodes[at].is_call] or acting or list(range(len(nodes)))
     content = _content_features(run, said)
-    turns = Counter(nodes[at].step.agent for at in choosing)
-    lead = turns.most_common(1)[0][0]
-    taken: Counter[str | None] = Counter()
-    rows = []
-    for place, at in enumerate(choosing):
-        agent = nodes[at].step.agent
-        row = content[at] | _action_features(nodes[at]) | _sequel_features(said, at)
-        row |= {
-            "position": place / len(choosing),
-            "log_position": math.log1p(place) / 3,
-            "opening": place == 0,
-            "second": place == 1,
-            "closing": place == len(choosing) - 1,
-            "first_turn": taken[agent] == 0 and place > 0,
-            "coordinates": agent == lead and len(turns) > 1 and turns[agent] > 0.55 * len(choosing),
-        }
-        if len(turns) > 1 and turns[lead] > 0.55 * len(choosing) and agent != lead:
-            row |= {"delegate": 1, "early_delegate": 1 / (1 + sum(taken.values()) - taken[lead])}
-        taken[agent] += 1
-        rows.append(row)
+    shape, places = _places([nodes[at].step.agent for at in choosing])
+    rows = [
+        content[at] | _action_features(nodes[at]) | _sequel_features(said, at) | place
+        for at, place in zip(choosing, places, strict=True)
+    ]
     _mark_firsts(rows)
+    if shape == "solo" and any(row["changes_state"] or row["hands_over"] for row in rows):
+        shape = "acting"
+    # Each feature counts twice: once for all runs, and once for runs of this shape.
     return [
-        (nodes[at], {name: float(value) for name, value in row.items() if value})
+        (
+            nodes[at],
+            {prefix + name: float(row[name]) for name in row if row[name] for prefix in ("", f"{shape}:")},
+        )
         for at, row in zip(choosing, rows, strict=True)
     ]
+
+
+def _places(speakers: list[str | None]) -> tuple[str, list[Features]]:
+    """The shape of a run (one agent, a hub with delegates, or peers), and where each turn stands in it."""
+    lead, lead_turns = Counter(speakers).most_common(1)[0]
+    shape = "solo" if lead_turns == len(speakers) else "hub" if lead_turns > 0.55 * len(speakers) else "peers"
+    taken: Counter[str | None] = Counter()
+    rows: list[Features] = []
+    for place, speaker in enumerate(speakers):
+        delegate = shape == "hub" and speaker != lead
+        rows.append(
+            {
+                "position": place / len(speakers),
+                "log_position": math.log1p(place) / 3,
+                "opening": place == 0,
+                "second": place == 1,
+                "closing": place == len(speakers) - 1,
+                "first_turn": taken[speaker] == 0 and place > 0,
+                "coordinates": shape == "hub" and not delegate,
+                "delegate": delegate,
+                "early_delegate": delegate / (1 + place - taken[lead]),
+                "last_delegate": delegate and speakers[place + 1 :].count(lead) == len(speakers) - place - 1,
+            }
+        )
+        taken[speaker] += 1
+    return shape, rows
 
 
 def _read(node: Node) -> _Said:
@@ -107,7 +129,8 @@ def _read(node: Node) -> _Said:
     whole = f"{node.step.reasoning or ''}{text_of(node.step.output)}{text_of(arguments or None)}"
     text = (whole if len(whole) <= 2 * _HEAD else f"{whole[:_HEAD]} {whole[-_HEAD:]}").lower()
     error = node.failed or bool(_ERROR.search(text, 0, 300))
-    return _Said(node, text, words(text), figures(text), error, bool(_SETBACK.search(text, 0, 600)))
+    setback = node.trouble is not None or bool(_SETBACK.search(text, 0, 600))
+    return _Said(node, text, words(text), figures(text), error, setback)
 
 
 def _content_features(run: Run, said: list[_Said]) -> list[Features]:
@@ -144,7 +167,8 @@ def _content_features(run: Run, said: list[_Said]) -> list[Features]:
                 "asks": "?" in one.text[-150:] or "？" in one.text[-150:],
                 "reports_error": one.error,
                 "reports_setback": one.setback,
-                "echoes_run": at > 0 and "```" in said[at - 1].text and one.text.startswith("exit"),
+                "program_output": bool(_PROGRAM_OUTPUT.match(one.text)),
+                "concludes": bool(_CONCLUDES.search(one.text, 0, 200)),
             }
         )
         known_words |= one.words
@@ -156,7 +180,6 @@ def _action_features(node: Node) -> Features:
     names = [str(call.get("name")) for call in calls_in(node.step.output)]
     hands_over = any(map(tool_names.hands_over, names))
     return {
-        "calls_tool": bool(names),
         "changes_state": any(map(tool_names.writes, names)) and not hands_over,
         "hands_over": hands_over,
         "low_confidence": node.step.confidence is not None and node.step.confidence < 0.5,
