@@ -10,11 +10,11 @@ def support_run(trace_id, choice, outcome):
     steps = [
         Step(trace_id, "root", name="support", kind="agent", agent="router"),
         Step(
-            trace_id, "pick", "root", "route", "decision", "router", decision=Decision(choice), confidence=0.5
+            trace_id, "pick", "root", "choose_specialist", "decision", "router", decision=Decision(choice), confidence=0.5
         ),
         Step(trace_id, "sub", "root", choice, "agent", choice, depends_on=["pick"]),
         Step(
-            *(trace_id, "call", "sub", "lookup_order", "tool", choice, "lookup_order"),
+            *(trace_id, "call", "sub", "get_order", "tool", choice, "get_order"),
             status="error" if failed else "ok",
             error=Error("Timeout") if failed else None,
             depends_on=["sub", "sub", "absent"],
@@ -74,7 +74,7 @@ ANSWERS = {
         [True, None, "ab", False, True, "it's \\"]
     ],
     "MATCH (s:Step) WITH s MATCH (s:Agent) RETURN count(*)": [[0]],
-    "MATCH (n) WHERE n:Tool RETURN n, labels(n)": [[{"name": "lookup_order"}, ["Tool"]]],
+    "MATCH (n) WHERE n:Tool RETURN n, labels(n)": [[{"name": "get_order"}, ["Tool"]]],
     "MATCH (t:Trace {trace_id: 't2'}) OPTIONAL MATCH (t)-[r:MATCHES]->(p) RETURN type(r), p, p.id": [
         [None] * 3
     ],
@@ -86,7 +86,7 @@ ANSWERS = {
         ["t1"]
     ],
     f"{T1} RETURN s.choice ORDER BY s.choice DESC SKIP 3 LIMIT 2": [[None], ["billing"]],
-    f"{T1} WHERE s.name =~ '(?i)LOOK\\\\w+' OR s.name STARTS WITH '回' RETURN count(*)": [[2]],
+    f"{T1} WHERE s.name =~ '(?i)GET\\\\w+' OR s.name STARTS WITH '回' RETURN count(*)": [[2]],
     f"{T1} WHERE s.kind = 'llm' MATCH p = (:Step {{kind: 'agent', agent: 'router'}})-[:PARENT_OF*]->(s) "
     "RETURN [n IN nodes(p) | n.name], length(p)": [[["support", "billing", "回答"], 2]],
     "MATCH (:Step)-[:BY]->(a)<-[:BY]-(s) WHERE a.name <> 'x' MATCH (s)-[:CALLS]->() RETURN count(*)": [[12]],

@@ -52,9 +52,11 @@ def consume(
 
 
 def _handle_batch(consumer: Any, topic: str, handle: Callable[[Delivery], None], batch_size: int) -> None:
+    # Asked first, since a group that forms without the topic's metadata gets no partitions for a while.
+    if not (count := len(consumer.partitions_for_topic(topic))):
+        raise StoreUnavailable(f"Kafka has no topic {topic}")
     polled = consumer.poll(timeout_ms=500, max_records=batch_size)
     owned = frozenset(partition.partition for partition in consumer.assignment())
-    count = len(consumer.partitions_for_topic(topic)) if owned else 0
     try:
         handle(Delivery([message for messages in polled.values() for message in messages], owned, count))
     except StoreUnavailable:

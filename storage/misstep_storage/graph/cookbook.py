@@ -18,7 +18,7 @@ COOKBOOK = (
         "MATCH (t:Trace {outcome: 'failure'})-[:HAS_STEP]->(s:Step)-[:CALLS]->(:Tool {name: $tool})\n"
         "RETURN t.trace_id AS trace_id, count(s) AS calls\n"
         "ORDER BY calls DESC, trace_id LIMIT 50",
-        {"tool": "lookup_order"},
+        {"tool": "get_order"},
     ),
     Recipe(
         "Success rate by branch at a decision",
@@ -28,7 +28,7 @@ COOKBOOK = (
         "RETURN branch, count(t) AS runs,\n"
         "       round(avg(CASE t.outcome WHEN 'success' THEN 1.0 ELSE 0.0 END), 3) AS success_rate\n"
         "ORDER BY success_rate, branch",
-        {"decision": "route"},
+        {"decision": "choose_specialist"},
     ),
     Recipe(
         "Error rate of each tool",
