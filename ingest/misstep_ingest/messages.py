@@ -111,7 +111,9 @@ def _assemble(message: Message, raw: dict[str, Any], content: Any) -> list[Messa
         return results
     if message["role"] == "tool":
         return [*results, _result(raw, content)]
-    message["content"] = as_text(content if content is not None else raw.get("refusal"))
+    content = raw.get("refusal") if content is None else content
+    # No content and no calls means that the content was not captured.
+    message["content"] = None if content is None and not calls else as_text(content)
     if calls:
         message["tool_calls"] = calls
     if any(thoughts):

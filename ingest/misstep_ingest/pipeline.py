@@ -18,14 +18,7 @@ from misstep_ingest.otlp.requests import read_request
 from misstep_ingest.pricing import Pricer
 from misstep_ingest.rejection import Rejection
 from misstep_ingest.settings import IngestSettings
-from misstep_ingest.validation import (
-    MAX_ID_LENGTH,
-    Invalid,
-    check_step,
-    check_trace_id,
-    check_update,
-    printable,
-)
+from misstep_ingest.validation import MAX_ID_LENGTH, check_fragment, printable
 from misstep_ingest.values import load_json
 from misstep_storage.contract import BadRequest, Documents, Sink
 
@@ -104,46 +97,27 @@ class Pipeline:
     ) -> tuple[int, list[Rejection]]:
         rejections, ready = list(earlier), []
         for fragment in split_by_trace(steps, updates):
-            try:
-                check_trace_id(fragment.trace_id)
-            except Invalid as error:
-                content = {"steps": fragment.steps, "updates": fragment.updates}
-                rejections.append(Rejection(str(error), [fragment.trace_id], content))
-                continue
-            prepared = self._prepare(fragment, rejections)
-            if prepared.steps or prepared.updates:
-                ready.append(prepared)
+            checked, rejected = check_fragment(fragment, self.settings)
+            rejections += rejected
+            if checked.steps or checked.updates:
+                self._prepare(checked)
+                ready.append(checked)
         if ready:
             with metrics.WRITE_SECONDS.time():
                 self._sink.write(ready)
         return sum(len(fragment.steps) for fragment in ready), rejections
 
-    def _prepare(self, fragment: Fragment, rejections: list[Rejection]) -> Fragment:
-        prepared = Fragment(fragment.trace_id)
+    def _prepare(self, fragment: Fragment) -> None:
         for step in fragment.steps:
-            try:
-                prepared.steps.append(self._prepare_step(check_step(step, self.settings)))
-            except Invalid as error:
-                cause = f"step {step.step_id[:40]!r} of trace {step.trace_id}: {error}"
-                rejections.append(Rejection(cause, [step.trace_id], {"steps": [step]}))
+            if step.usage and step.model:
+                self._pricer.price(step.usage, step.model, step.start_ns)
+            if step.trace:
+                self._pseudonymise(step.trace)
+            self._redactor.step(step)
         for update in fragment.updates:
-            try:
-                prepared.updates.append(checked := check_update(update, self.settings))
-            except Invalid as error:
-                cause = f"an update of trace {update.trace_id}: {error}"
-                rejections.append(Rejection(cause, [update.trace_id], {"updates": [update]}))
-            else:
-                self._pseudonymise(checked.trace)
-                self._redactor.info(checked.trace)
-                checked.extra = self._redactor.value(checked.extra)
-        return prepared
-
-    def _prepare_step(self, step: Step) -> Step:
-        if step.usage and step.model:
-            self._pricer.price(step.usage, step.model, step.start_ns)
-        if step.trace:
-            self._pseudonymise(step.trace)
-        return self._redactor.step(step)
+            self._pseudonymise(update.trace)
+            self._redactor.info(update.trace)
+            update.extra = self._redactor.value(update.extra)
 
     def _pseudonymise(self, info: TraceInfo) -> None:
         if info.user_id:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from misstep.model import Usage
-from misstep_ingest.values import as_count, dig, first
+from misstep_ingest.values import as_count, dig, first, structured
 
 _FINISH_REASONS = {
     **dict.fromkeys(("end_turn", "stop_sequence", "completed", "complete", "eos"), "stop"),
@@ -41,7 +41,7 @@ def read_usage(raw: Any) -> Usage | None:
 
 
 def read_finish_reason(value: Any) -> str | None:
-    if isinstance(value, list):
+    if isinstance(value := structured(value), list):
         value = value[0] if value else None
     if not value or not isinstance(value, str):
         return None

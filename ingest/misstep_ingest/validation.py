@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from misstep.model import Step, Update
+from misstep.model import Fragment, Step, Update
+from misstep_ingest.rejection import Rejection
 from misstep_ingest.settings import IngestSettings
 
 Item = TypeVar("Item", Step, Update)
@@ -19,44 +20,60 @@ _TRACE_ID = re.compile(rf"[^/\x00-\x1f\x7f\ud800-\udfff]{{1,{MAX_ID_LENGTH}}}")
 _LAST_NS = 2**63 - 1
 _MOST_TOKENS = 2**40
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_BACKSLASH = ord("\\")
 _SHORTEST_CUT = 512
 _CONTAINERS = (dict, list, msgspec.Struct)
 _encode = msgspec.json.Encoder().encode
 
 
-class Invalid(ValueError):
+class _Invalid(ValueError):
     """The item can never be stored under these settings. The message names the cause."""
 
 
-def check_step(step: Step, settings: IngestSettings) -> Step:
-    """The step, or a copy with substitutes for what cannot be stored. Raises `Invalid`."""
+def check_fragment(fragment: Fragment, settings: IngestSettings) -> tuple[Fragment, list[Rejection]]:
+    """What can be stored, with substitutes for characters that cannot, and the rest."""
+    trace_id, checked, rejections = fragment.trace_id, Fragment(fragment.trace_id), []
+    if not _TRACE_ID.fullmatch(trace_id):
+        cause = f"trace_id must have 1 to {MAX_ID_LENGTH} characters, with no '/' or control character"
+        return checked, [Rejection(cause, [trace_id], {"steps": fragment.steps, "updates": fragment.updates})]
+    for step in fragment.steps:
+        try:
+            checked.steps.append(_check_step(step, settings))
+        except _Invalid as error:
+            cause = f"step {step.step_id[:40]!r} of trace {trace_id}: {error}"
+            rejections.append(Rejection(cause, [trace_id], {"steps": [step]}))
+    for update in fragment.updates:
+        try:
+            checked.updates.append(_check_update(update, settings))
+        except _Invalid as error:
+            rejections.append(
+                Rejection(f"an update of trace {trace_id}: {error}", [trace_id], {"updates": [update]})
+            )
+    return checked, rejections
+
+
+def _check_step(step: Step, settings: IngestSettings) -> Step:
     if not 0 < len(step.step_id) <= MAX_ID_LENGTH:
-        raise Invalid(f"step_id must have 1 to {MAX_ID_LENGTH} characters")
+        raise _Invalid(f"step_id must have 1 to {MAX_ID_LENGTH} characters")
     if not (0 <= step.start_ns <= _LAST_NS and 0 <= step.end_ns <= _LAST_NS):
-        raise Invalid("start_ns and end_ns must be nanoseconds since 1970, below 2**63")
+        raise _Invalid("start_ns and end_ns must be nanoseconds since 1970, below 2**63")
     if (usage := step.usage) and not (
         0 <= usage.input_tokens < _MOST_TOKENS
         and 0 <= usage.output_tokens < _MOST_TOKENS
         and 0 <= usage.cache_read_tokens + usage.cache_write_tokens < _MOST_TOKENS
     ):
-        raise Invalid("token counts must be between 0 and 2**40")
+        raise _Invalid("token counts must be between 0 and 2**40")
     step, size = _storable(step, settings)
     return _shortened(step, settings.max_step_bytes) if size > settings.max_step_bytes else step
 
 
-def check_update(update: Update, settings: IngestSettings) -> Update:
-    """Like `check_step`."""
+def _check_update(update: Update, settings: IngestSettings) -> Update:
     if not 0 <= update.at_ns <= _LAST_NS:
-        raise Invalid("at_ns must be nanoseconds since 1970, below 2**63")
+        raise _Invalid("at_ns must be nanoseconds since 1970, below 2**63")
     update, size = _storable(update, settings)
     if size > settings.max_step_bytes:
-        raise Invalid(f"the update is larger than {settings.max_step_bytes} bytes (MISSTEP_MAX_STEP_BYTES)")
+        raise _Invalid(f"the update is larger than {settings.max_step_bytes} bytes (MISSTEP_MAX_STEP_BYTES)")
     return update
-
-
-def check_trace_id(trace_id: str) -> None:
-    if not _TRACE_ID.fullmatch(trace_id):
-        raise Invalid(f"trace_id must have 1 to {MAX_ID_LENGTH} characters, with no '/' or control character")
 
 
 def printable(text: str) -> str:
@@ -66,18 +83,23 @@ def printable(text: str) -> str:
 
 def _storable(item: Item, settings: IngestSettings) -> tuple[Item, int]:
     if item.trace and item.trace.sample_weight and not 0 < item.trace.sample_weight <= 1e9:
-        raise Invalid("sample_weight must be between 0 and 1e9")
+        raise _Invalid("sample_weight must be between 0 and 1e9")
     try:
         encoded = _encode(item)
     except (UnicodeEncodeError, RecursionError):
         encoded = None
     # Counting brackets clears nearly every step without a walk.
-    if encoded is None or encoded.count(b"{") + encoded.count(b"[") > settings.max_depth:
+    if encoded is None or _count_brackets(encoded) > settings.max_depth:
         _check_depth(item, settings.max_depth)
-    if encoded is None or b"\\u0000" in encoded:
+    if encoded is None or (_BACKSLASH in encoded and b"\\u0000" in encoded):
         item = _rewritten(item, printable)
         encoded = _encode(item)
     return item, len(encoded)
+
+
+def _count_brackets(encoded: bytes) -> int:
+    """Several times faster than `count`, which does not skip ahead between sparse matches."""
+    return len(encoded) - len(encoded.replace(b"{", b"").replace(b"[", b""))
 
 
 def _check_depth(item: Step | Update, limit: int) -> None:
@@ -86,7 +108,7 @@ def _check_depth(item: Step | Update, limit: int) -> None:
         level = [part for held in level for part in _parts(held) if isinstance(part, _CONTAINERS)]
         if not level:
             return
-    raise Invalid(f"values are nested more than {limit} deep (MISSTEP_MAX_DEPTH)")
+    raise _Invalid(f"values are nested more than {limit} deep (MISSTEP_MAX_DEPTH)")
 
 
 def _parts(held: Any) -> Any:
@@ -104,7 +126,7 @@ def _shortened(step: Step, limit: int) -> Step:
         if len(_encode(cut)) <= limit:
             return cut
         longest //= 4
-    raise Invalid(f"the step is larger than {limit} bytes (MISSTEP_MAX_STEP_BYTES) even with its texts cut")
+    raise _Invalid(f"the step is larger than {limit} bytes (MISSTEP_MAX_STEP_BYTES) even with its texts cut")
 
 
 def _cut(text: str, longest: int) -> str:

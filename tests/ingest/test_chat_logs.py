@@ -156,6 +156,7 @@ def test_a_missing_outcome_field_is_reported_and_the_run_kept(read):
 def test_spellings_of_a_time(read, time):
     [fragment] = read([HELLO[0] | {"timestamp": time}, HELLO[1]])
     assert [step.start_ns for step in fragment.steps] == [1773480600 * 10**9] * 2
+    assert [fragment] == read([HELLO[0] | {"timestamp": 1773480600}, HELLO[1]])
 
 
 @pytest.mark.parametrize("time", ["03/04/2026", "09:30", "soon", "1969-01-01", "2026-03-14 09:30 XYZ"])

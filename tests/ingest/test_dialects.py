@@ -151,6 +151,12 @@ TOOL_MESSAGE = {"content": RESULT, "tool_call_id": "c1", "type": "tool"}
 @pytest.mark.parametrize(
     "attributes",
     [
+        {
+            "gen_ai.tool.name": "lookup",
+            "gcp.vertex.agent.event_id": "e1",
+            "gcp.vertex.agent.tool_call_args": {"id": "A1"},
+            "gcp.vertex.agent.tool_response": {"result": RESULT},
+        },
         {"openinference.span.kind": "TOOL", "input.value": "{'id': 'A1'}", "output.value": RESULT},
         {
             "tool.name": "lookup",
@@ -193,6 +199,18 @@ def test_a_tool_whose_content_is_in_events():
     ]
     step = mapped(tool(2, 1, attributes={"gen_ai.tool.status": "error"}, events=events))
     assert (step.input, step.status, step.error.message) == ({"id": "A1"}, "error", "Error: no such order")
+
+
+def test_a_span_that_defeats_its_dialect_is_kept_as_it_came(monkeypatch):
+    monkeypatch.setattr("misstep_ingest.dialects.envelopes.result_of", lambda _: 1 / 0)
+    step = mapped(tool(2, 1, error="down"))
+    assert (step.marks, step.status, step.attributes["gen_ai.tool.name"]) == (["unmapped"], "error", "lookup")
+
+
+def test_a_reply_whose_content_was_not_captured_is_unknown():
+    events = [("gen_ai.choice", {"finish_reason": "stop"})]
+    step = mapped(chat(2, 1, attributes={"gen_ai.response.finish_reasons": ["length"]}, events=events))
+    assert (step.output, step.finish_reason) == (None, "length")
 
 
 def test_errors():
@@ -318,4 +336,5 @@ def test_no_attribute_of_any_shape_loses_a_span(drawn):
     with ephemeral_services() as services:
         receipt = services.pipeline.accept_otlp(json.dumps(request(*spans)).encode(), is_json=True)
         [stored] = services.store.read([TRACE])
+    assert not any(step.marks == ["unmapped"] for step in stored.content.steps)
     assert receipt.accepted == diagnose(stored.trace()).step_count == len(spans)

@@ -120,8 +120,9 @@ def test_native_forms(read, record):
         (lines([STEP, STEP, {"messages": [*log("x")["messages"], 7]}]), "line 3", "message 2"),
         (lines([STEP, STEP]) + "[" * 100_000, "line 3", "nested too deeply"),
         (gzip.compress(lines([STEP, STEP]).encode())[:-4], "", "ended"),
+        (lines([STEP, STEP | {"start_ns": -1}, STEP]), "line 2", "start_ns"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_record_is_named_and_the_rest_is_read(read, content, position, cause):
     items = read(content)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from misstep_api.output import json_option, note, print_json, printable, progress
+from misstep_api.settings import from_environment
 from misstep_api.wiring import Services, ephemeral_services, open_services
 
 if TYPE_CHECKING:
@@ -98,11 +99,12 @@ def _report(services: Services, imported: "Imported", as_json: bool) -> None:
 
 def _read(paths: tuple[Path, ...], **options: Any) -> Iterator["Fragment | Problem | Skipped"]:
     from misstep_ingest.files import ReadOptions, list_files, read_paths
+    from misstep_ingest.settings import IngestSettings
 
     if options["failed"] and options["outcome_field"]:
         raise click.UsageError("give --failed or --outcome-field, not both")
     with progress("Reading", sum(file.stat().st_size for file in list_files(paths))) as advance:
-        yield from read_paths(paths, ReadOptions(**options), advance)
+        yield from read_paths(paths, ReadOptions(**options, limits=from_environment(IngestSettings)), advance)
 
 
 def _require_traces(imported: "Imported") -> None:

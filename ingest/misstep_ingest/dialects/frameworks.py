@@ -2,8 +2,10 @@
 
 from misstep.model import Error, Step
 from misstep_ingest.dialects.dialect import Dialect, Fields
+from misstep_ingest.values import structured
 
 _DEFERRAL = "pydantic_ai.tool.deferral.name"
+_ADK_EVENT = "gcp.vertex.agent.event_id"
 _TOOL_STATUS = ("gen_ai.tool.status", "tool.status")
 
 
@@ -12,6 +14,11 @@ def _refine(step: Step, fields: Fields) -> None:
         step.status, step.error = "paused", None
     elif step.error is None and any(step.attributes.get(key) == "error" for key in _TOOL_STATUS):
         step.status, step.error = "error", Error()
+    if step.kind == "tool" and _ADK_EVENT in step.attributes:
+        # ADK puts a result that is no object under this key.
+        fields["output"] = result = structured(fields.get("output"))
+        if isinstance(result, dict) and result.keys() == {"result"}:
+            fields["output"] = result["result"]
 
 
 DIALECT = Dialect(
@@ -39,6 +46,6 @@ DIALECT = Dialect(
         "session_id": ("gcp.vertex.agent.session_id", "langsmith.trace.session_id"),
     },
     spent=("logfire.json_schema",),
-    markers=(_DEFERRAL, *_TOOL_STATUS),
+    markers=(_DEFERRAL, _ADK_EVENT, *_TOOL_STATUS),
     refine=_refine,
 )

@@ -1,5 +1,6 @@
 """Turns spans into steps. Each span is read alone, so the order and split of arrival cannot matter."""
 
+import logging
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -17,7 +18,7 @@ from misstep_ingest.values import as_name, as_number, as_text, structured
 
 _AGENT_DECORATION = re.compile(
     r"^(?:invoke_agent |invoke_workflow |execute_task |agent_run \[|agent run: '?)"
-    r"|(?:\]|'|\.a?run|\.agent|\.workflow|\._execute_core| run)$"
+    r"|(?:\]|'|\.a?run|\.a?forward|\.agent|\.workflow|\._execute_core| run)$"
 )
 _TOOL_DECORATION = re.compile(r"^(?:execute_tool |running tool: |tool[.:] ?)|\.tool$")
 # LangChain's instrumentations call anything an agent that has the word in its name.
@@ -26,30 +27,43 @@ _NOT_AN_AGENT = re.compile(r"^agent$|OutputParser$|^Runnable")
 _INSTANCE_NAME = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-|\.[a-z_]+-\d+$")
 _EMPTY = (None, "{}", "N/A")
 
+log = logging.getLogger(__name__)
+
 
 def to_steps(spans: Iterable[Span]) -> list[Step]:
-    """Uses up the spans: their attributes become those of the steps."""
+    """A span that defeats its dialect is kept as it came, and marked "unmapped"."""
     steps = []
     facts = RunFacts({})
     for span in spans:
         if span.resource is not facts.resource:
             facts = RunFacts(span.resource)
-        steps.append(_to_step(span, facts))
+        step = _bare_step(span)
+        try:
+            _map(step, span, facts)
+        except Exception:
+            # Senders do not retry a 500, so one odd span would cost them the whole request.
+            log.exception("span %s of trace %s could not be mapped", span.span_id, span.trace_id)
+            step = _bare_step(span)
+            step.status, step.marks = "error" if span.failed else "ok", ["unmapped"]
+        steps.append(step)
     return steps
 
 
-def _to_step(span: Span, facts: RunFacts) -> Step:
-    attributes = span.attributes
+def _bare_step(span: Span) -> Step:
     parent = span.parent_id if span.parent_id and span.parent_id != "0000000000000000" else None
-    step = Step(
+    return Step(
         span.trace_id,
         span.span_id,
         parent,
         span.name,
         start_ns=span.start_ns,
         end_ns=span.end_ns,
-        attributes=attributes,
+        attributes=span.attributes.copy(),
     )
+
+
+def _map(step: Step, span: Span, facts: RunFacts) -> None:
+    attributes = step.attributes
     if span.events:
         step.events = genai.lift_content(span.events, attributes)
     plan = plan_for(tuple(attributes))
@@ -64,7 +78,6 @@ def _to_step(span: Span, facts: RunFacts) -> Step:
     _READERS.get(step.kind, _read_other)(step, fields)
     _read_common(step, span, fields)
     step.trace = facts.of(fields, step.parent_step_id is None)
-    return step
 
 
 def _declared_kind(keys: list[str], attributes: dict[str, Any]) -> str | None:

@@ -16,7 +16,7 @@ _PEOPLE = {"user", "human", "customer"}
 _AGENT_NAME = re.compile(r"agent|expert|assistant|terminal|executor|manager|proxy|bot\b", re.IGNORECASE)
 # "Planner (thought)" and "Planner (-> Coder)" are one speaker.
 _ASIDE = re.compile(r"(?<=\S) \([^()]*\)$")
-_TIME_KEYS = ("timestamp", "created_at", "time", "created")
+_TIME_KEYS = ("timestamp", "created_at", "created")
 _TASK_KEYS = ("question", "task", "query", "instruction", "goal")
 _SOURCE_ID_KEYS = ("id", "trace_id", "run_id", "task_id", "trial")
 _FACT_KEYS = ("project", "user_id", "session_id", "release", "commit", "prompt_version")
@@ -52,7 +52,9 @@ class ChatReader:
         for index, raw in enumerate(raw_messages):
             if not isinstance(raw, dict) or not raw.keys() & {"role", "name", "type"}:
                 raise ValueError(f"message {index} is not an object with a role")
-        conversation = _Conversation(self._trace_id(record), raw_messages, as_name(fields.get("model")))
+        conversation = _Conversation(
+            self._trace_id(fields, raw_messages), raw_messages, as_name(fields.get("model"))
+        )
         for index, raw in enumerate(raw_messages):
             conversation.add(index, raw)
         steps = conversation.steps
@@ -62,8 +64,14 @@ class ChatReader:
         steps[0].trace = _facts(fields, steps)
         return Fragment(steps[0].trace_id, steps)
 
-    def _trace_id(self, record: Any) -> str:
-        digest = hashlib.sha256(json.dumps(record, sort_keys=True).encode()).digest()[:16]
+    def _trace_id(self, fields: dict[str, Any], raw_messages: list[Any]) -> str:
+        others = {
+            key: value
+            for key, value in fields.items()
+            if not (isinstance(value, list) and find_messages(value))
+        }
+        content = [_with_plain_time(part) for part in (others, *raw_messages)]
+        digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode()).digest()[:16]
         self._seen[digest] += 1
         return hashlib.sha256(b"%b%d" % (digest, self._seen[digest])).hexdigest()[:32]
 
@@ -139,6 +147,12 @@ def _agents_speaking_as_user(raw_messages: list[Any]) -> set[str]:
     if len(as_user) > 1 or any(_AGENT_NAME.search(name) or (False, name) in speakers for name in as_user):
         return as_user
     return set()
+
+
+def _with_plain_time(fields: dict[str, Any]) -> dict[str, Any]:
+    """How a time is spelled is no part of a record's identity."""
+    key = next((key for key in _TIME_KEYS if fields.get(key) is not None), None)
+    return {**fields, key: to_ns(fields[key])} if key else fields
 
 
 def _fill_missing_times(steps: list[Step]) -> None:

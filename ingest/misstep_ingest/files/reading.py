@@ -2,16 +2,18 @@
 
 import re
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from misstep.model import Fragment, Outcome, TraceInfo, Update
 from misstep_ingest.files.chat import ChatReader
 from misstep_ingest.files.formats import UNKNOWN, read_record, regroup
 from misstep_ingest.files.records import read_records
+from misstep_ingest.settings import IngestSettings
+from misstep_ingest.validation import check_fragment
 from misstep_ingest.values import dig
 
 _TRACE_SUFFIXES = {".json", ".jsonl", ".ndjson", ".pb", ".binpb"}
@@ -27,6 +29,7 @@ class ReadOptions(Struct, kw_only=True, frozen=True):
     outcome_field: str | None = None
     failed: bool = False
     project: str | None = None
+    limits: IngestSettings = field(default_factory=IngestSettings)
 
 
 class Problem(Struct, frozen=True):
@@ -113,7 +116,7 @@ class _FileReader:
 
     def _read_record(self, value: Any) -> list[Fragment | str]:
         try:
-            items = list(read_record(value, self._chats))
+            items = list(self._checked(read_record(value, self._chats)))
         except (ValueError, RecursionError) as error:
             return [str(error)]
         outcome = self._stated_outcome(value)
@@ -127,14 +130,25 @@ class _FileReader:
             items.append(f"no field {self._options.outcome_field!r}, so the outcome was left to diagnosis")
         return items
 
+    def _checked(self, items: Iterable[Fragment | str]) -> Iterator[Fragment | str]:
+        """The pipeline checks too, but only here is it known where in which file a bad step stood."""
+        for item in items:
+            if isinstance(item, str):
+                yield item
+                continue
+            checked, rejections = check_fragment(item, self._options.limits)
+            if checked.steps or checked.updates:
+                yield checked
+            yield from (rejection.cause for rejection in rejections)
+
     def _stated_outcome(self, record: Any) -> Outcome | None:
         if self._options.failed:
             return "failure"
-        if not (field := self._options.outcome_field) or not isinstance(record, dict):
+        if not (name := self._options.outcome_field) or not isinstance(record, dict):
             return None
-        value = record[field] if field in record else dig(record, *field.split("."))
-        if value is None:
-            return "failure" if field in record else None
+        value = record[name] if name in record else dig(record, *name.split("."))
+        if value is None or value != value:  # NaN is how data frames write a missing value.
+            return "failure" if name in record else None
         succeeded = value.strip().lower() not in _FALSE_WORDS if isinstance(value, str) else value
         return "success" if succeeded else "failure"
 

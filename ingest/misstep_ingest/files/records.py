@@ -33,7 +33,7 @@ def read_records(path: Path, progress: Callable[[int], None]) -> Iterator[Record
         head = stream.peek(4096)
         # An OTLP request opens with the byte of a line feed; text has no control bytes after it.
         if head[:1] == b"\n" and _BINARY.search(head):
-            records: Iterable[Record] = [Record("", stream.read())]
+            records: Iterable[Record] = [Record("", stream.read(MAX_DOCUMENT_CHARACTERS))]
         else:
             text = io.TextIOWrapper(stream, json.detect_encoding(head), errors="surrogateescape")
             records = _read_text(text)
