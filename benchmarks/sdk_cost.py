@@ -23,7 +23,7 @@ from benchmarks.sdk_payloads import PAYLOADS
 from benchmarks.sdk_sink import Sink, running_sink
 
 STEPS_A_RUN = 10
-CASES = [("1 KB", True), *((payload, False) for payload in PAYLOADS)]
+CASES = [*((payload, "") for payload in PAYLOADS), ("1 KB", "gzip"), ("1 KB", "in a worker")]
 OTEL_IMPORTS = (
     "import opentelemetry.sdk.trace, opentelemetry.sdk.trace.export,"
     " opentelemetry.exporter.otlp.proto.http.trace_exporter"
@@ -31,23 +31,28 @@ OTEL_IMPORTS = (
 Decorate = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def misstep_sdk(url: str, gzip: bool, state_dir: str) -> tuple[Decorate, Decorate, Callable[[], bool]]:
+def misstep_sdk(url: str, variant: str, state_dir: str) -> tuple[Decorate, Decorate, Callable[[], bool]]:
     import misstep
 
-    # Measured as a main process, which is what it stands for.
-    multiprocessing.current_process().name = "MainProcess"
-    misstep.init(url, compress=gzip, state_dir=state_dir)
+    # Every measurement runs in a child, where the SDK would otherwise spool each run as it ends.
+    if variant != "in a worker":
+        multiprocessing.current_process().name = "MainProcess"
+    misstep.init(url, compress=variant == "gzip", state_dir=state_dir)
     return misstep.agent, misstep.tool, lambda: misstep.flush(60)
 
 
-def opentelemetry_sdk(url: str, gzip: bool, state_dir: str) -> tuple[Decorate, Decorate, Callable[[], bool]]:
+def opentelemetry_sdk(
+    url: str, variant: str, state_dir: str
+) -> tuple[Decorate, Decorate, Callable[[], bool]]:
     from opentelemetry.exporter.otlp.proto.http import Compression
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
     provider = TracerProvider()
-    exporter = OTLPSpanExporter(f"{url}/v1/traces", compression=Compression.Gzip if gzip else None)
+    exporter = OTLPSpanExporter(
+        f"{url}/v1/traces", compression=Compression.Gzip if variant == "gzip" else None
+    )
     provider.add_span_processor(BatchSpanProcessor(exporter))
     tracer = provider.get_tracer("benchmark")
 
@@ -65,14 +70,14 @@ def opentelemetry_sdk(url: str, gzip: bool, state_dir: str) -> tuple[Decorate, D
 
 
 def measure(
-    sdk: Callable[..., Any], url: str, payload: str, gzip: bool, rounds: int
+    sdk: Callable[..., Any], url: str, payload: str, variant: str, rounds: int
 ) -> tuple[float, float, int]:
     """Microseconds a step in the caller's thread and in the process, and how many steps were recorded."""
     random = Random(1)
     runs_a_round = 5 if payload == "100 KB" else 100
     values = [PAYLOADS[payload](random) for _ in range(2 * STEPS_A_RUN * runs_a_round)]
     with tempfile.TemporaryDirectory() as state_dir:
-        agent, tool, flush = sdk(url, gzip, state_dir)
+        agent, tool, flush = sdk(url, variant, state_dir)
 
         @tool
         def look_up(query: Any) -> Any:
@@ -130,16 +135,16 @@ def main() -> None:
     print(f"rounds={options.rounds} repeats={options.repeats}; sizes are each way; Misstep / OpenTelemetry")
     print(f"{'':26}{'caller CPU, µs a step':32}process CPU, µs a step")
     with running_sink() as sink:
-        for payload, gzip in CASES:
+        for payload, variant in CASES:
             pairs = [
                 [
-                    in_new_process(sink, sdk, payload, gzip, options.rounds)
+                    in_new_process(sink, sdk, payload, variant, options.rounds)
                     for sdk in (misstep_sdk, opentelemetry_sdk)
                 ]
                 for _ in range(options.repeats)
             ]
             cells = [compared([p[0][cpu] for p in pairs], [p[1][cpu] for p in pairs]) for cpu in (0, 1)]
-            print(f"{payload + ', gzip' * gzip:22}{cells[0]:32}{cells[1]}", flush=True)
+            print(f"{payload + ' ' + variant:22}{cells[0]:32}{cells[1]}", flush=True)
     delivery = "import misstep, misstep.delivery.sender, misstep.delivery.http, concurrent.futures.thread"
     for label, statement in (("import, ms", "import misstep"), ("with init's imports", delivery)):
         times = [(import_milliseconds(statement), import_milliseconds(OTEL_IMPORTS)) for _ in range(7)]

@@ -4,6 +4,7 @@ from contextlib import suppress
 from traceback import walk_tb
 
 from misstep.model import Error, Status
+from misstep.snapshot import Snapshot
 
 # By name, so that no framework has to be imported. Frameworks steer with some of these.
 _NOT_ERRORS: dict[str, Status] = {
@@ -35,7 +36,7 @@ def describe(exception: BaseException) -> Error:
     ]
     error = Error(type(exception).__name__, "<unreadable>", stack="\n".join(frames[-_STACK_FRAMES:]) or None)
     with suppress(Exception):
-        error.message = str(exception)[:_LONGEST_MESSAGE]
+        error.message = str(Snapshot().take(str(exception), _LONGEST_MESSAGE))
         error.status_code = _http_status(exception)
     return error
 

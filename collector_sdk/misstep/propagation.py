@@ -5,7 +5,7 @@ import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import Context, copy_context
+from contextvars import copy_context
 from functools import cache, partial, wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -55,10 +55,13 @@ def follow_threads() -> None:
 
     @wraps(submit)
     def submit_under_step(pool: ThreadPoolExecutor, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if step := current():
-            function = partial(_call_under, step, function)
-        # In an empty context, since the pool may start a worker now, and that belongs to no run.
-        return Context().run(submit, pool, function, *args, **kwargs)
+        if (step := current()) is None:
+            return submit(pool, function, *args, **kwargs)
+        # The pool may start a worker now, and that belongs to no run.
+        outside = copy_context()
+        outside.run(current_step.set, None)
+        outside.run(thread_starter.set, None)
+        return outside.run(submit, pool, partial(_call_under, step, function), *args, **kwargs)
 
     @wraps(start)
     def start_under_step(thread: threading.Thread) -> None:
@@ -79,7 +82,7 @@ def _call_under(step: LiveStep, function: Callable[..., T], /, *args: Any, **kwa
 
 
 def _run_thread(thread: threading.Thread, run: Callable[[], None], step: LiveStep) -> None:
-    del vars(thread)["run"]  # It would keep the thread in a reference cycle.
+    vars(thread).pop("run", None)  # It would keep the thread in a reference cycle.
     thread_starter.set(step)
     run()
 

@@ -11,9 +11,10 @@ LOW_CONFIDENCE = 0.7
 _CALLS = ("tool", "retrieval", "llm", "agent", "handoff")
 _LOOKED_AT = 300
 _TROUBLE = re.compile(
-    r"error|exception|traceback|fail|invalid|denied|forbidden|unauthori|time[d ]*out|unavailable|rate.?limit"
-    r"|too many|truncat|partial|incomplete|not found|fatal|exit ?code|^\W*(?:no|0|zero|nothing|none|null|n/a)\b"
-    r"|found (?:0|no) |\b(?:http|status)\W{0,3}[45]\d\d|^[45]\d\d [a-z]|错误|出错|失败|异常|超时|截断|找到|无结果|暂无|无相关"
+    r"error|exception|traceback|fail|fatal|exit ?code|invalid|denied|forbidden|unauthori|time[d ]*out"
+    r"|unavailable|rate.?limit|too many|\b(?:http|status)\W{0,3}[45]\d\d|^[45]\d\d [a-z]"
+    r"|truncat|partial|incomplete|not found|found (?:0|no) |^\W*(?:no|0|zero|nothing|none|null|n/a)\b"
+    r"|错误|出错|失败|异常|超时|截断|找到|无结果|暂无|无相关"
 )
 _GIVING_UP = re.compile(
     r"sorry|apolog|unable|can(?:no|.)t|could(?: no|n.)t|(?:turn|step|iteration) limit|抱歉|无法"

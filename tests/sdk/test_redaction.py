@@ -175,3 +175,9 @@ PIECES = [value for _, value in SENSITIVE] + [
 def test_redacting_twice_changes_nothing(text):
     once = redactor.text(text)
     assert redactor.text(once) == once
+
+
+@settings(max_examples=400, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=6).map("".join))
+def test_the_fast_check_of_a_step_misses_nothing(text):
+    assert redactor.step(Step("t", "s", input={"note": text})).input == {"note": redactor.text(text)}

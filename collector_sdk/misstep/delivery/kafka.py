@@ -1,5 +1,6 @@
 """Writes parcels straight to Kafka: one message for each trace in a parcel, keyed by the trace's id."""
 
+import os
 from collections import defaultdict
 from collections.abc import Mapping
 from importlib.util import find_spec
@@ -52,13 +53,11 @@ class KafkaTransport:
         self._producer: Any = None
 
     def send(self, parcel: Parcel) -> None:
-        from kafka import KafkaProducer, errors
+        from kafka import errors
 
         # Made here, in the sending thread, because its constructor blocks until a broker answers.
         if self._producer is None:
-            self._producer = KafkaProducer(**self._options)
-            # Its own exit hook would close it before ours has sent the last steps, and in a forked child too.
-            self._producer._unregister_cleanup()
+            self._producer = _open_producer(self._options)
         try:
             receipts = [
                 self._producer.send(self._topic, msgspec.json.encode(part), key.encode())
@@ -77,6 +76,23 @@ class KafkaTransport:
         producer, self._producer = self._producer, None
         if producer is not None:
             producer.close(timeout=0)
+
+
+def _open_producer(options: dict[str, Any]) -> Any:
+    from kafka import KafkaProducer
+
+    owner = os.getpid()
+
+    class Producer(KafkaProducer):  # type: ignore[misc]
+        def close(self, *args: Any, **kwargs: Any) -> None:
+            # A forked child shares the parent's sockets, and has no thread that would finish a flush.
+            if os.getpid() == owner:
+                super().close(*args, **kwargs)
+
+    producer = Producer(**options)
+    # Its own exit hook would close it before ours has sent the last steps.
+    producer._unregister_cleanup()
+    return producer
 
 
 def _by_trace(parcel: Parcel) -> dict[str, Parcel]:

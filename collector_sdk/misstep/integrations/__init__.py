@@ -1,1 +1,1 @@
-"""Adapters for agent frameworks and model clients. Each imports its library only when it is imported."""
+"""Adapters for agent frameworks and model clients. Import the module for the library that you use."""

@@ -34,7 +34,7 @@ _NAME_BACKWARDS = re.compile(
     % "|".join(name[::-1] for names in _ENDINGS.values() for name in names).replace(" ", "[ _-]?").encode()
 )
 _VALUE = re.compile(
-    rb"""[ ]{0,8}+(?:
+    rb"""[ \[]{0,8}+(?:
         (?P<quote>\\{0,7}["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|.)){0,4096}+)
       | (?:(?i:bearer|basic|token)[ ])?(?P<bare>(?:(?![\s"',;&\\<>)\]}])[!-~]){1,4096}+)
     )""",

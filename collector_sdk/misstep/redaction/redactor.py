@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from hashlib import blake2b
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar
@@ -68,12 +69,8 @@ class Redactor:
                 self._known_clean.clear()
             self._known_clean.add(text)
         if spans and text.lstrip().startswith(("{", "[")):
-            try:
-                parsed = _decode(text)
-                redacted = self._walk(parsed)
-                return text if redacted == parsed else _encode(redacted).decode()
-            except (ValueError, RecursionError):
-                pass
+            with suppress(ValueError, RecursionError):
+                return _encode(self._walk(_decode(text))).decode()
         for _ in range(_MOST_PASSES):
             if not spans:
                 break
@@ -147,8 +144,6 @@ class Redactor:
             return self._record(value, self._field)
         if isinstance(value, float):  # A typed field, where a placeholder would not be valid.
             return value
-        if isinstance(value, Raw):
-            return value if self._is_clean(value) else self._walk(_decode(value))
         return self._walk(value)
 
     def _walk(self, value: Any, key: str = "", kind: str | None = None) -> Any:
