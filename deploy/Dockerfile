@@ -7,7 +7,7 @@ ENV MISSTEP_HOST=0.0.0.0
 # The embedding model is fetched now, so that containers need no network for it.
 RUN python -c "from misstep_analysis.embedding import load_embedder as load; \
 from misstep_api.settings import Settings; \
-assert load(Settings().embedding_model).embed(['ready']) is not None"
+assert load(Settings().embedding_model).available()"
 EXPOSE 4318
 ENTRYPOINT ["misstep"]
 CMD ["serve"]

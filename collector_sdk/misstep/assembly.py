@@ -1,6 +1,7 @@
 """Builds a trace from its fragments, with the same result in any order and with any repeats."""
 
 from collections.abc import Iterable
+from itertools import groupby
 
 import msgspec
 from msgspec.structs import asdict
@@ -60,7 +61,8 @@ def _merge_info(whole: Fragment) -> TraceInfo:
     carriers = sorted(reversed(whole.steps), key=lambda step: step.parent_step_id is None)
     sources = [step.trace for step in carriers if step.trace] + [update.trace for update in whole.updates]
     info = TraceInfo()
-    for source in sources:
+    # OTLP repeats the same facts on every span.
+    for source, _ in groupby(sources):
         for name, value in asdict(source).items():
             if isinstance(value, dict):
                 setattr(info, name, {**(getattr(info, name) or {}), **value})

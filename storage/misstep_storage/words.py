@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from misstep.model import Fragment, Step
@@ -37,13 +38,12 @@ def step_text(step: Step) -> str:
     if step.decision:
         values += [step.decision.choice, step.decision.reason]
     for value in values:
-        if isinstance(value, str):
+        if (kind := type(value)) is str:
             parts.append(value)
-        elif isinstance(value, dict):
-            for pair in value.items():
-                values.extend(pair)
-        elif isinstance(value, list):
-            values.extend(value)
+        elif kind is dict:
+            values += chain.from_iterable(value.items())
+        elif kind is list:
+            values += value
         elif value is not None:
             parts.append(str(value))
     parts.append(step.name)

@@ -10,7 +10,14 @@ def support_run(trace_id, choice, outcome):
     steps = [
         Step(trace_id, "root", name="support", kind="agent", agent="router"),
         Step(
-            trace_id, "pick", "root", "choose_specialist", "decision", "router", decision=Decision(choice), confidence=0.5
+            trace_id,
+            "pick",
+            "root",
+            "choose_specialist",
+            "decision",
+            "router",
+            decision=Decision(choice),
+            confidence=0.5,
         ),
         Step(trace_id, "sub", "root", choice, "agent", choice, depends_on=["pick"]),
         Step(
