@@ -33,8 +33,9 @@ class _Receiver:
                 self._admission.hold(len(chunk), held)
                 held += len(chunk)
                 chunks.append(chunk)
+            body, chunks = b"".join(chunks), []
             receipt = await anyio.to_thread.run_sync(
-                lambda: accept(self._pipeline, inflate(b"".join(chunks), encoding, settings)),
+                lambda: accept(self._pipeline, inflate(body, encoding, settings)),
                 limiter=self._threads,
             )
         finally:

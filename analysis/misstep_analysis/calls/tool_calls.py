@@ -11,7 +11,7 @@ from msgspec import Struct
 from misstep.model import Error, Step
 
 _CALL_ID = "gen_ai.tool.call.id"
-# Calls that nothing ever answered are forgotten, which keeps the search short.
+# Older calls that are still open are forgotten, which keeps the search short.
 _OPEN_CALLS = 128
 
 
@@ -36,12 +36,12 @@ def pair_tool_calls(steps: list[Step]) -> list[Step]:
             paired += _answer(step, open_calls)
         paired.append(step)
         if step.kind == "llm" and type(step.output) is dict and type(step.output.get("tool_calls")) is list:
-            del open_calls[:-_OPEN_CALLS]
             open_calls += [
                 _Call(call.get("id"), str(call.get("name")), call.get("arguments"), step, position)
                 for position, call in enumerate(step.output["tool_calls"], start=1)
                 if type(call) is dict
             ]
+            del open_calls[:-_OPEN_CALLS]
     return paired
 
 
@@ -55,7 +55,8 @@ def _claim(step: Step, open_calls: list[_Call]) -> None:
         named.sort(key=lambda call: (not call_id or call.id != call_id, call.arguments != step.input))
     if named:
         call = named[0]
-        if step.input is None and "skeleton" not in step.marks:
+        is_that_call = not call_id or call.id in (None, call_id)
+        if step.input is None and is_that_call and "skeleton" not in step.marks:
             step.input = call.arguments
         step.depends_on = step.depends_on or [call.caller.step_id]
     elif waiting and not any(call.name == step.tool for call in open_calls):
