@@ -58,7 +58,7 @@ def _precedence(step: Step) -> tuple[int, int, bytes]:
 
 def _merge_info(whole: Fragment) -> TraceInfo:
     """Updates outrank steps, and among steps the root and then the earliest speak last."""
-    carriers = sorted(reversed(whole.steps), key=lambda step: step.parent_step_id is None)
+    carriers = sorted(whole.steps, key=lambda step: step.parent_step_id is not None)[::-1]
     sources = [step.trace for step in carriers if step.trace] + [update.trace for update in whole.updates]
     info = TraceInfo()
     # OTLP repeats the same facts on every span.

@@ -61,6 +61,18 @@ def test_tiering_restoring_and_erasing_by_command(client, run_misstep):
     assert listed(client) == []
 
 
+def test_a_backup_taken_beside_the_server_opens_whole(client, run_misstep, tmp_path, monkeypatch):
+    send(client, run("cold", error="boom"))
+    call(client, "analyze")
+    assert run_misstep("job", "tiering", "--json").json() == {"moved": 1}
+    send(client, run("hot"))
+    assert run_misstep("backup", tmp_path / "copy").returncode == 0
+    assert "exists" in run_misstep("backup", tmp_path / "copy").stderr
+    monkeypatch.setenv("MISSTEP_DATA_DIR", str(tmp_path / "copy"))
+    for trace_id in ("cold", "hot"):
+        assert run_misstep("trace", trace_id, "--json").json() == fetch(client, f"traces/{trace_id}")
+
+
 def test_a_rebuild_gives_back_what_was_there(client, run_misstep):
     send(client, run("t", error="boom"), run("u"))
     call(client, "analyze")

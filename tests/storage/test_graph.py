@@ -1,6 +1,8 @@
 """Cypher on both engines."""
 
 import random
+import re
+from pathlib import Path
 
 import pytest
 
@@ -169,3 +171,8 @@ def test_embedded_answers_as_neo4j_does_or_refuses(embedded, neo4j):
             differing.append(query)
     assert differing == []
     assert answered > 200
+
+
+def test_the_manual_shows_the_cookbook_that_is_tested():
+    manual = (Path(__file__).parents[2] / "docs/cypher.md").read_text()
+    assert re.findall(r"```cypher\n(.*?)\n```", manual, re.DOTALL) == [recipe.query for recipe in COOKBOOK]

@@ -1,5 +1,6 @@
 """Commands that look after a deployment."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -109,6 +110,18 @@ def doctor(as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
+@click.command()
+@click.argument("folder", type=click.Path(path_type=Path))
+@json_option
+def backup(folder: Path, as_json: bool) -> None:
+    """Copy the embedded store and its cold files into a new FOLDER, even while the server runs."""
+    with open_services() as services:
+        services.back_up(folder)
+    _report(
+        {"folder": str(folder)}, f"Copied. To restore, set MISSTEP_DATA_DIR to a copy of {folder}.", as_json
+    )
+
+
 def _report(result: object, text: str, as_json: bool) -> None:
     if as_json:
         print_json(result)
@@ -116,4 +129,4 @@ def _report(result: object, text: str, as_json: bool) -> None:
         click.echo(text)
 
 
-COMMANDS = [job, erase, restore, rebuild, doctor]
+COMMANDS = [job, erase, restore, rebuild, doctor, backup]

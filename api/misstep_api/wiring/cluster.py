@@ -4,6 +4,7 @@ import functools
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import msgspec
 
@@ -18,7 +19,7 @@ from misstep_ingest.kafka.topics import Topics
 from misstep_ingest.kafka.worker import StepWorker
 from misstep_ingest.settings import IngestSettings
 from misstep_storage.cold.s3 import S3Settings
-from misstep_storage.contract import Sink, Store, StoreUnavailable
+from misstep_storage.contract import BadRequest, Sink, Store, StoreUnavailable
 from misstep_storage.elastic.settings import SearchSettings
 from misstep_storage.elastic.store import ElasticStore
 from misstep_storage.graph.contract import Graph, GraphLimits
@@ -61,6 +62,11 @@ class ClusterServices(Services):
                 consume, self._kafka, self._kafka.graph_topic, self._fed_graph.handle, 10
             ),
         }
+
+    def back_up(self, folder: Path) -> None:
+        raise BadRequest(
+            "in cluster mode, back up with the search server's snapshots and a copy of the bucket"
+        )
 
     def server_probes(self) -> Iterator[tuple[str, Probe]]:
         yield "kafka", self._topics.check_settings

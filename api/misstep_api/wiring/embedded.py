@@ -4,9 +4,11 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from misstep_api.wiring.services import Probe, Services
+from misstep_storage.cold.objects import Folder
 from misstep_storage.contract import BadRequest, Sink, Store, StoreUnavailable
 from misstep_storage.sqlite import SqliteStore
 
@@ -28,6 +30,17 @@ class EmbeddedServices(Services):
 
     def consumers(self) -> Mapping[str, Callable[[threading.Event], None]]:
         raise BadRequest("workers are for cluster mode; set MISSTEP_KAFKA_SERVERS and MISSTEP_SEARCH_URL")
+
+    def back_up(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700, parents=True)
+        # The store comes first, so every cold file that it names exists already. It takes its
+        # own name last, so a backup that was cut off cannot pass for a whole one.
+        self._sqlite.copy_to(unfinished := folder / "unfinished.db")
+        cold = Folder(folder / "cold")
+        for name in self.archive.objects.names(""):
+            if name.endswith(".parquet"):
+                cold.put(name, self.archive.objects.get(name))
+        unfinished.rename(folder / "misstep.db")
 
     def server_probes(self) -> Iterator[tuple[str, Probe]]:
         yield "disk", self._probe_disk

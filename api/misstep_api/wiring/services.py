@@ -6,6 +6,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, Self, TypeVar
 
 from misstep_api.settings import S, Settings, from_environment
@@ -109,6 +110,10 @@ class Services(ABC):
     @abstractmethod
     def consumers(self) -> Mapping[str, Callable[[threading.Event], None]]:
         """What `misstep worker` runs, each until the event is set."""
+
+    @abstractmethod
+    def back_up(self, folder: Path) -> None:
+        """Fills a new folder with a copy that can serve as the data folder."""
 
     @abstractmethod
     def server_probes(self) -> Iterator[tuple[str, Probe]]:

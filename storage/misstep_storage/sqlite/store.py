@@ -1,5 +1,7 @@
 """`misstep_storage.contract.Store` on SQLite."""
 
+import contextlib
+import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -227,6 +229,11 @@ class SqliteStore:
                       (SELECT count(*) FROM traces WHERE written_ns IS NOT NULL)"""
         )
         return added, kept
+
+    def copy_to(self, path: Path) -> None:
+        """Writes a consistent copy while writes go on."""
+        with self._database.reading() as connection, contextlib.closing(sqlite3.connect(path)) as copy:
+            connection.backup(copy)
 
     def close(self) -> None:
         self._database.close()

@@ -1,0 +1,185 @@
+"""A full store: how long it takes to fill, and how quickly each interface then answers."""
+
+import argparse
+import contextlib
+import os
+import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx
+import psutil
+
+from benchmarks.ingest_servers import Server, misstep_server
+from benchmarks.scale_workload import STEPS, Runs
+
+_TRACES_A_REQUEST = 50
+_SAMPLES = 40
+_CYPHER = "MATCH (s:Step {status: 'error'})-[:CALLS]->(t:Tool) RETURN t.name, count(s)"
+
+Reads = dict[str, Callable[[], str]]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--traces", type=int, default=100_000)
+    parser.add_argument("--folder", type=Path, help="keep the store here, and reuse it if it is filled")
+    parser.add_argument("--fill-only", action="store_true")
+    options = parser.parse_args()
+    runs = Runs(options.traces)
+    print(f"{options.traces:,} traces of {STEPS} steps, 10% failing; embedded, default settings")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (options.folder or Path(scratch)).resolve()
+        folder.mkdir(parents=True, exist_ok=True)
+        if not (folder / "misstep.db").exists():
+            with misstep_server(folder) as server:
+                _fill(server, runs, options.traces)
+            print(f"disk: {_disk_bytes(folder) / options.traces / STEPS:.0f} bytes a step")
+        if not options.fill_only:
+            with misstep_server(folder) as server:
+                _measure(server, runs, options.traces)
+            _time_commands(folder)
+
+
+def _fill(server: Server, runs: Runs, traces: int) -> None:
+    client, began = server.client, time.perf_counter()
+
+    def report(stage: str) -> None:
+        cpu = sum(psutil.Process(server.process.pid).cpu_times()[:2])
+        print(
+            f"{stage} after {time.perf_counter() - began:,.0f} s ({cpu:,.0f} s of the server's CPU)",
+            flush=True,
+        )
+
+    _send(client, runs, range(traces))
+    report("acknowledged")
+    found = client.post("/api/v1/analyze", timeout=None).raise_for_status().json()
+    report(
+        f"{found['failures']:,} failures, {found['signatures']:,} signatures, {found['patterns']:,} patterns"
+    )
+    while "being indexed" in client.get("/api/v1/search", params={"q": "none"}).json()["note"]:
+        time.sleep(2)
+    report("searchable")
+    print(f"peak memory while filling: {server.peak_bytes / 1e6:,.0f} MB")
+
+
+def _measure(server: Server, runs: Runs, traces: int) -> None:
+    client = server.client
+    client.post("/api/v1/analyze", timeout=None).raise_for_status()
+    # Numbers that no earlier use of this folder has sent.
+    fresh = iter(range(time.time_ns() // 1000, 2**62, 1000))
+    reads = _reads(client, runs, traces)
+    quiet = _latencies(client, reads)
+    _send(client, runs, range(first := next(fresh), first + 1000))
+    print(f"analysis after 1,000 new traces: {_seconds(client.post, '/api/v1/analyze'):.1f} s")
+    with _ingest_and_analysis(client, runs, fresh):
+        busy = _latencies(client, reads)
+    print(f"{'p95, ms':34}{'quiet':>8}{'busy':>8}   (busy: beside 5,000 steps/s and back-to-back analyses)")
+    for name in reads:
+        print(f"{name:34}{quiet[name]:8.0f}{busy[name]:8.0f}")
+    print(f"peak memory: {server.peak_bytes / 1e6:,.0f} MB")
+    client.post("/api/v1/analyze").raise_for_status()
+    for name in ("first Cypher query, which builds the graph", "next Cypher query"):
+        print(f"{name}: {_seconds(client.post, '/api/v1/cypher', json={'query': _CYPHER}):.2f} s")
+
+
+def _reads(client: httpx.Client, runs: Runs, traces: int) -> Reads:
+    rng = random.Random(1)
+    patterns = [item["id"] for item in client.get("/api/v1/patterns", params={"limit": 20}).json()["items"]]
+    failures = client.get("/api/v1/traces", params={"outcome": "failure"}).json()["items"]
+    return {
+        "list traces": lambda: f"/api/v1/traces?until={rng.randrange(120)}h",
+        "list by outcome and tool": lambda: "/api/v1/traces?outcome=failure&tool=get_order",
+        "list by user": lambda: f"/api/v1/traces?user=user-{rng.randrange(50_000)}",
+        "list by pattern": lambda: f"/api/v1/traces?pattern={rng.choice(patterns)}",
+        "get a trace": lambda: f"/api/v1/traces/run-{rng.randrange(traces)}",
+        "list patterns": lambda: "/api/v1/patterns",
+        "list patterns of a day": lambda: "/api/v1/patterns?since=24h",
+        "get a pattern": lambda: f"/api/v1/patterns/{rng.choice(patterns)}",
+        "search, a common word": lambda: f"/api/v1/search?q={rng.choice(runs.words[:50])}",
+        "search, two rarer words": lambda: (
+            f"/api/v1/search?q={'+'.join(rng.sample(runs.words[100:3000], 2))}"
+        ),
+        "search by meaning": lambda: f"/api/v1/semantic-search?q={'+'.join(rng.sample(runs.words[:500], 3))}",
+        "compare with a success": lambda: f"/api/v1/traces/{rng.choice(failures)['trace_id']}/comparison",
+    }
+
+
+def _latencies(client: httpx.Client, reads: Reads) -> dict[str, float]:
+    return {
+        name: 1000 * statistics.quantiles([_seconds(client.get, path()) for _ in range(_SAMPLES)], n=20)[-1]
+        for name, path in reads.items()
+    }
+
+
+@contextlib.contextmanager
+def _ingest_and_analysis(client: httpx.Client, runs: Runs, fresh: Iterator[int]) -> Iterator[None]:
+    done = threading.Event()
+
+    def ingest() -> None:
+        while not done.is_set():
+            began, first = time.perf_counter(), next(fresh)
+            _send(client, runs, range(first, first + _TRACES_A_REQUEST))
+            done.wait(began + _TRACES_A_REQUEST * STEPS / 5000 - time.perf_counter())
+
+    def analyse() -> None:
+        while not done.is_set():
+            client.post("/api/v1/analyze").raise_for_status()
+
+    with ThreadPoolExecutor() as pool:
+        background = [pool.submit(ingest), pool.submit(analyse)]
+        try:
+            yield
+        finally:
+            done.set()
+    for work in background:
+        work.result()
+
+
+def _time_commands(folder: Path) -> None:
+    for arguments in (
+        ["--help"],
+        ["traces"],
+        ["trace", "run-1"],
+        ["patterns"],
+        ["search", "cannot"],
+        ["analyze"],
+    ):
+        began = time.perf_counter()
+        command = [sys.executable, "-m", "misstep_api", *arguments]
+        subprocess.run(
+            command, env={**os.environ, "MISSTEP_DATA_DIR": str(folder)}, capture_output=True, check=True
+        )
+        print(f"misstep {' '.join(arguments)}: {time.perf_counter() - began:.2f} s")
+
+
+def _send(client: httpx.Client, runs: Runs, numbers: range) -> None:
+    def post(start: int) -> None:
+        body = runs.batch(numbers[start : start + _TRACES_A_REQUEST])
+        client.post(
+            "/api/v1/steps", content=body, headers={"content-type": "application/json"}
+        ).raise_for_status()
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(post, range(0, len(numbers), _TRACES_A_REQUEST)))
+
+
+def _seconds(request: Callable[..., httpx.Response], path: str, **options: object) -> float:
+    began = time.perf_counter()
+    request(path, **options).raise_for_status()
+    return time.perf_counter() - began
+
+
+def _disk_bytes(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
+if __name__ == "__main__":
+    main()
