@@ -45,7 +45,7 @@ HARMLESS = [
     "0.13800138000 and 37.4111111111111111 and +12345678.90 and 2024-05-15T12:30:45+08:00",
     "550e8400-e29b-41d4-a716-446655440000 from 192.168.100.200, version 10.200.3000",
     "Invalid token: expired. The password is incorrect. max_tokens=100, next_page_token=abc123",
-    "logo@2x.png, @decorator, task-management-overview-page, sk-learn-is-a-library",
+    "q=May+2020-2023, logo@2x.png, @decorator, task-management-overview-page, sk-learn-is-a-library",
     '{"password": null, "price": 19.90, "phone": "unknown", "key": "colour"}',
 ]
 
@@ -71,6 +71,7 @@ def test_ordinary_text_is_left_alone(text):
         "DB_PASSWORD = 'hunter2'",
         "X-Api-Key: hunter2",
         "Authorization: Bearer hunter2",
+        "authorization=Bearer hunter2",
         "Cookie: theme=dark; sid=hunter2",
         "postgres://app:hunter2@db/orders",
         'failed with {\\"client_secret\\": \\"a hunter2\\"}',

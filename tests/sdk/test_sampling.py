@@ -63,6 +63,15 @@ def test_a_warning_sign_keeps_the_detail(sign):
     assert captured.trace.info.sample_weight == 1
 
 
+def test_a_stated_failure_or_a_handled_error_keeps_the_detail():
+    with capture(sampling="tiers", sample_rate=0) as captured:
+        with misstep.agent("stated", output="Done."):
+            misstep.describe_run(outcome="failure")
+        with misstep.agent("handled", output="Done."), suppress(KeyError), misstep.tool("lookup"):
+            raise KeyError
+    assert [trace.steps[0].output for trace in captured.traces] == ["Done."] * 2
+
+
 def test_diagnosis_is_the_same_under_tiers():
     def outcomes(**options):
         clock = Clock(10**18)

@@ -74,11 +74,8 @@ class Redactor:
         for _ in range(_MOST_PASSES):
             if not spans:
                 break
-            glued = any(
-                text[start - 1 : start].strip() or text[end : end + 1].strip() for start, end, _ in spans
-            )
             text = self._replace(text, spans)
-            spans = self._find(text) if glued or self._rules else []
+            spans = self._find(text)
         return text
 
     def value(self, value: Any) -> Any:
