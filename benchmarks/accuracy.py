@@ -3,6 +3,7 @@
 import click
 
 from benchmarks.simulated import SYSTEMS
+from benchmarks.simulated.paraphrases import score_paraphrases
 from benchmarks.simulated.scoring import score
 from misstep_api.wiring import ephemeral_services
 
@@ -24,6 +25,8 @@ def main(runs, seed, mistakes):
         )
         for (scenario, what), count in sorted(result.mistakes.items()) if mistakes else ():
             print(f"  {count:4} {scenario}: {what}")
+    with ephemeral_services() as services:
+        print(f"paraphrases alone: adjusted Rand {score_paraphrases(services):.3f}")
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ _WORDING = {
     r"|无效|格式|不合法|非法",
 }
 _PATTERNS = {name: re.compile(wording) for name, wording in _WORDING.items()}
-_BY_STATUS = {
+BY_STATUS = {
     401: "auth",
     403: "permission",
     408: "timeout",
@@ -97,8 +97,8 @@ SELF_EXPLAINING = (EXTERNAL - {"server_error"}) | {
 @lru_cache(maxsize=4096)
 def classify(error_type: str | None, message: str, status_code: int | None) -> str | None:
     """The class of an error, or None if it is particular to the application."""
-    if status_code in _BY_STATUS:
-        return _BY_STATUS[status_code]
+    if status_code in BY_STATUS:
+        return BY_STATUS[status_code]
     text = f"{error_type or ''} {message[:400]}".lower()
     found = next((name for name, pattern in _PATTERNS.items() if pattern.search(text)), None)
     if found == "timeout" and re.search(r"connect\w*error|operationalerror", text):

@@ -18,10 +18,14 @@ _GIVES_UP = re.compile(
 )
 _REGRETS = re.compile(r"\b(?:sorry|apolog|unfortunately|i'm afraid|regret)|抱歉|对不起|遗憾")
 _REFERS_ON = re.compile(r"contact|reach out|human|colleague|escalat|follow up|get back to you|联系|人工")
-_WORKED_AROUND = re.compile(
-    r"\b(?:at first|initially|first (?:try|attempt)|(?:i|we) (?:retried|used|switched|fell back|tried again)"
-    r"|on (?:a |the )?(?:retry|second)|after (?:a )?retry|(?:from|using|via) (?:the |a |our )?(?:backup|cache"
-    r"|fallback|mirror)|optional|without (?:it|them))|重试后|改用|备用"
+_RETRIED = re.compile(
+    r"\b(?:at first|initially|first (?:try|attempt)|on (?:a |the )?(?:retry|second)"
+    r"|(?:but|so) (?:i|we) (?:retried|used|found|got))|重试后|起初"
+)
+_MADE_DO = re.compile(
+    r"\b(?:(?:i|we) (?:used|switched to|fell back|skipped)|(?:from|using|via) (?:the |a |our )?(?:backup|cache"
+    r"|fallback|mirror|remaining|other)|optional|(?:but|so|however,) here(?:'s| is| are)"
+    r"|\d of (?:the )?\d+ (?:sources|pages|results|providers)|(?:was|were) skipped)|改用|备用|已跳过"
 )
 _DENIES = re.compile(
     r"\b(?:no|not|none|nothing|cannot|sorry|unfortunately|insufficient)\b|n't|[没无未不]|抱歉"
@@ -30,13 +34,18 @@ _ENDS = 600
 
 
 def gives_up(answer: str) -> bool:
-    """Whether it says that the job was not done. Only meaningful after something went wrong."""
+    """Whether its last word is that the job was not done. Only meaningful after something went wrong."""
     text = _ends(answer)
-    return bool(_GIVES_UP.search(text) or (_REGRETS.search(text) and _REFERS_ON.search(text)))
+    outcome = text[max((found.end() for found in _RETRIED.finditer(text)), default=0) :]
+    said = _GIVES_UP.search(outcome) or (_REGRETS.search(text) and _REFERS_ON.search(outcome))
+    return bool(said) and not makes_do(answer)
 
 
-def tells_of_workaround(answer: str) -> bool:
-    return bool(_WORKED_AROUND.search(_ends(answer)))
+def makes_do(answer: str) -> bool:
+    """Whether it owns up to a gap and answers all the same."""
+    text = _ends(answer)
+    ends = [found.end() for found in _MADE_DO.finditer(text)]
+    return bool(ends) and not _GIVES_UP.search(text, ends[-1])
 
 
 def admits_nothing_found(answer: str) -> bool:

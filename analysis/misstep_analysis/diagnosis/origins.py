@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from misstep_analysis.content import excerpt, text_of
-from misstep_analysis.diagnosis.repetition import Loop, most_repeated
+from misstep_analysis.diagnosis.repetition import Loop, circling, most_repeated
 from misstep_analysis.diagnosis.run import Node, Run, Trouble
 from misstep_analysis.diagnosis.timing import STALL_SECONDS, holdup, outlives_caller
 from misstep_analysis.faults import EXTERNAL, TRANSIENT
@@ -47,20 +47,12 @@ def trace_back(run: Run, symptom: Node, loops: list[Loop]) -> Source:
     fault = node.trouble.fault if node.trouble else "timeout"
     if fault == "turn_limit":
         return out_of_turns(run, symptom, loops)
-    # A wrapper may have replaced the timeout, but a long wait that ends in an error is still a hang.
-    hung = (
-        fault is None
-        and not node.is_call
-        and holdup(node).seconds >= STALL_SECONDS
-        and holdup(node) is not node
-    )
-    if (fault == "timeout" or hung or any(map(outlives_caller, node.children))) and (
-        slow := _timed_out(run, node, symptom, loops)
-    ):
-        return slow
-    stuck = next((loop for loop in loops if loop.stuck), None)
-    if stuck and not node.is_call and fault not in EXTERNAL and not _open_errors(run, before=node):
-        return _looped(stuck.nodes, symptom)
+    if node.children and (hang := _hang(run, node, fault, symptom)):
+        return hang
+    # A step that fails of its own accord while going in circles was stopped by a limit of some kind.
+    own_accord = not node.call and node.step.kind != "llm" and fault not in EXTERNAL - {"timeout"}
+    if own_accord and not _open_errors(run, before=node) and (repeats := circling(run, loops)):
+        return _looped(repeats, symptom)
     node = _attempts(run, node)[0]
     # Each hop goes to an earlier step; the limit keeps a huge trace linear.
     for _ in range(50):
@@ -91,9 +83,8 @@ def at_trouble(run: Run, node: Node, symptom: Node) -> Source:
         kind = error_kind(node)
         reason = f"{node.label} {'returned an error as its result' if trouble.silent else 'failed'}: {said}"
     else:
-        kind = (
-            "partial_output" if trouble.kind == "truncated" else "knowledge_gap" if node.call else "no_reply"
-        )
+        empty = "knowledge_gap" if node.call else "no_reply"
+        kind = "partial_output" if trouble.kind == "truncated" else empty
         reason = f"{node.label} passed on a bad result: {said}"
     sequel = "A later call went through" if trouble.cure else "Nothing later made it good"
     attempts = sum(other.label == node.label and other.index >= node.index for other in run.troubled)
@@ -195,17 +186,17 @@ def _feeds(earlier: Node, later: Node) -> bool:
     return len(passed) > 12 and passed in seen
 
 
-def _timed_out(run: Run, node: Node, symptom: Node, loops: list[Loop]) -> Source | None:
-    """Blames what a caller was waiting for when its time ran out."""
+def _hang(run: Run, node: Node, fault: str | None, symptom: Node) -> Source | None:
+    """Blames what `node` was waiting for when its time ran out."""
     slow = holdup(node)
-    if slow is not node and not slow.failed:
-        chain = [inner for inner in run.within(node)[1:] if inner.holds(slow)]
-        if any(map(outlives_caller, chain)):
-            reason = f"{slow.label} ran for {slow.seconds:.3g} s, and went on after its caller gave up."
-            return Source(slow, "zombie", reason, symptom)
+    if slow is node or slow.failed:
+        return None
+    if any(outlives_caller(inner) for inner in run.within(node)[1:] if inner.holds(slow)):
+        reason = f"{slow.label} ran for {slow.seconds:.3g} s, and went on after its caller gave up."
+        return Source(slow, "zombie", reason, symptom)
+    # A wrapper may have replaced the timeout, but a long wait that ends in a vague error is still a hang.
+    if fault == "timeout" or (fault is None and not slow.trouble and slow.seconds >= STALL_SECONDS):
         return Source(slow, "stall", f"{slow.label} held up the run for {slow.seconds:.3g} s.", symptom)
-    if node.children and (stuck := next((loop for loop in loops if loop.stuck), None)):
-        return _looped(stuck.nodes, symptom)
     return None
 
 

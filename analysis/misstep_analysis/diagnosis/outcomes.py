@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from misstep.model import Outcome
 from misstep_analysis.diagnosis import answers, tool_names
 from misstep_analysis.diagnosis.origins import Source, out_of_turns, trace_back
-from misstep_analysis.diagnosis.repetition import Loop, most_repeated
+from misstep_analysis.diagnosis.repetition import Loop, circling, most_repeated
 from misstep_analysis.diagnosis.run import Node, Run
 from misstep_analysis.diagnosis.timing import outlives_caller
 from misstep_analysis.faults import classify
@@ -70,15 +70,15 @@ def _after_trouble(run: Run, top: Node, stuck: list[Loop]) -> Verdict:
     empty = [node for node, trouble in troubles if not trouble.cure and trouble.kind == "empty"]
     patched = [node for node, trouble in troubles if trouble.cure == "likely" and trouble.kind == "error"]
     answer = run.answer_after(broken[-1]) if broken else run.answer
-    worked_around = answers.tells_of_workaround(answer)
-    gave_up = not worked_around and answers.gives_up(answer)
+    gave_up = answers.gives_up(answer)
+    made_do = any(not call.trouble for call in run.calls) and answers.makes_do(answer)
 
     def failure(ending: str, nodes: list[Node]) -> Verdict:
         source = trace_back(run, max(nodes, key=lambda node: (node.step.end_ns, -node.enter)), stuck)
         source.symptom = top
         return Verdict("failure", ending, source)
 
-    if broken and not (worked_around and not any(tool_names.writes(node.label) for node in broken)):
+    if broken and not (made_do and not any(tool_names.writes(node.label) for node in broken)):
         return failure("gave_up" if gave_up else "glossed_over" if answer else "unmended", broken)
     if gave_up and stuck:
         return Verdict("failure", "gave_up", out_of_turns(run, top, stuck))
@@ -88,7 +88,7 @@ def _after_trouble(run: Run, top: Node, stuck: list[Loop]) -> Verdict:
         return failure("unmended", run.replies[-1:])
     searches = [call for call in run.calls if call.seeks_knowledge]
     if searches and set(searches) <= set(empty):
-        if answers.admits_nothing_found(answer):
+        if answers.admits_nothing_found(answer) and not made_do:
             return failure("gave_up", searches)
         if answers.unsupported_figures(run):
             return failure("unsupported", searches)
@@ -102,20 +102,16 @@ def _is_paused(run: Run) -> bool:
 
 
 def _ran_out_of_turns(run: Run, top: Node, loops: list[Loop]) -> bool:
-    notice = run.answer if len(run.answer) < _LONGEST_LIMIT_NOTICE else ""
-    if not (run.cut_short or notice):
-        return False
     repeats = most_repeated(run)
-    if not run.cut_short:
-        return bool(repeats) and classify(None, notice, None) == "turn_limit"
+    if not repeats or any(map(outlives_caller, run.nodes)):
+        return False
+    if len(run.answer) < _LONGEST_LIMIT_NOTICE and classify(None, run.answer, None) == "turn_limit":
+        return True
     # Ending on a tool is normal for some agents; ending on one more round of the same tool is not.
-    circling = bool(repeats) and repeats[-1].turn >= run.replies[-1].turn
-    answered = top.children and top.step.output and not answers.admits_nothing_found(run.answer)
-    paged = answered and len({node.request for node in repeats}) == len(repeats)
-    abandoned = any(map(outlives_caller, run.nodes))
-    return circling and not (paged or abandoned or (answered and _polled(repeats, loops)))
-
-
-def _polled(repeats: list[Node], loops: list[Loop]) -> bool:
-    """Whether the same request is known to have got a new result in the end."""
-    return repeats[-1].step.output is not None and not any(loop.stuck for loop in loops)
+    one_more_round = repeats[-1].is_call and repeats[-1].turn == len(run.replies) > repeats[0].turn + 1
+    said = run.answer if top.children and top.step.output else ""
+    if not one_more_round or (
+        said and not answers.admits_nothing_found(said) and not any(loop.stuck for loop in loops)
+    ):
+        return False
+    return run.cut_short or (not said and bool(circling(run, loops)))

@@ -7,6 +7,7 @@ from typing import Literal
 from misstep_analysis.content import overlap, text_of, words
 from misstep_analysis.diagnosis import tool_names
 from misstep_analysis.diagnosis.run import Node, Run
+from misstep_analysis.faults import EXTERNAL
 
 Cure = Literal["sure", "likely"] | None
 
@@ -66,7 +67,7 @@ class _Cures:
             if later.is_call and not node.failed:
                 return None
             if later.step.kind == "llm" and not later.trouble and later.step.status == "ok":
-                if later.step.agent == node.step.agent and (node.failed or _same_stage(node, later)):
+                if later.step.agent == node.step.agent and (node.failed or _asks_the_same(node, later)):
                     return "sure"
                 if not node.failed:
                     return None
@@ -107,37 +108,42 @@ class _Cures:
             and later.step.status == "ok"
             and (node.is_call or later.step.kind == node.step.kind or tool_names.stands_in(later.label))
         ]
-        for place, later in enumerate(others):
-            if tool_names.stands_in(later.label) and (
-                place == 0 or tool_names.same_job(node.label, later.label)
-            ):
-                return "likely"
-            if node.step.kind == "agent":
-                if node.request is not None and later.request == node.request and place == 0:
-                    return "likely" if tool_names.same_job(node.label, later.label) else None
-            elif _does_same_job(node, later, is_next=place == 0):
-                return "likely"
-        return "likely" if tool_names.stands_in(node.label) and not node.is_call else None
+        if any(_does_same_job(node, later, is_next=not place) for place, later in enumerate(others)):
+            return "likely"
+        # A cache that fails only costs time.
+        went_on = any(later.follows(node) for later in _after(self._run.nodes, node))
+        return "likely" if went_on and not node.is_call and tool_names.stands_in(node.label) else None
 
 
 def _does_same_job(node: Node, later: Node, is_next: bool) -> bool:
-    if later.step.kind == node.step.kind == "retrieval":
+    if node.seeks_knowledge and later.seeks_knowledge:
         return True
-    known = node.request is not None and later.request is not None
-    if tool_names.same_job(node.label, later.label):
-        return is_next or (known and alike(node, later) >= 0.5)
-    if not (is_next and node.is_call and later.step.agent == node.step.agent):
-        return False
     if tool_names.writes(node.label) or tool_names.writes(later.label):
-        return False
-    both_seek = node.seeks_knowledge and later.seeks_knowledge
-    return (known and bool(node.arguments) and alike(node, later) >= 0.8) or (both_seek and not known)
-
-
-def _same_stage(first: Node, second: Node) -> bool:
-    return first.parent is second.parent or (
-        first.parent is not None and second.parent is not None and first.parent.label == second.parent.label
+        return tool_names.same_write(node.label, later.label)
+    topic, other_topic = tool_names.topic(node.label), tool_names.topic(later.label)
+    if tool_names.stands_in(node.label) or tool_names.stands_in(later.label):
+        return is_next or bool(topic & other_topic)
+    if topic and topic == other_topic:
+        return True
+    # What is left is weak evidence, as a plan's next tool often has the same topic or arguments. It counts
+    # only where an agent plainly saw an outage, or an empty result, and turned straight to another source.
+    seen = node.trouble is not None and (
+        not node.failed or (not node.trouble.silent and node.trouble.fault in EXTERNAL)
     )
+    if not (is_next and seen and (later.step.agent == node.step.agent or not node.is_call)):
+        return False
+    return bool(topic & other_topic) or (node.is_call and bool(node.arguments) and alike(node, later) >= 0.8)
+
+
+def _asks_the_same(first: Node, second: Node) -> bool:
+    """Tells a second try or a continuation from the next stage of a pipeline."""
+    stages = [node.parent.label if node.parent else None for node in (first, second)]
+    if stages[0] != stages[1]:
+        return False
+    before, after = (words(text_of(node.step.input)[:20_000]) for node in (first, second))
+    if not (before and after):
+        return first.label == second.label
+    return len(before & after) >= 0.9 * len(before) or bool(after & {"continue", "继续"})
 
 
 def _after(nodes: list[Node], node: Node) -> list[Node]:

@@ -46,6 +46,18 @@ def find_loops(run: Run) -> list[Loop]:
     return sorted(loops, key=lambda loop: (not loop.nodes[0].is_call, -len(loop.nodes), loop.nodes[0].index))
 
 
+def circling(run: Run, loops: list[Loop]) -> list[Node]:
+    """The steps that the run was repeating to no purpose when it ended, if there were any."""
+    if stuck := next((loop for loop in loops if loop.stuck), None):
+        return stuck.nodes
+    repeats = most_repeated(run)
+    # Results that differ or are unknown prove little, so it takes more rounds, with the model asking each time.
+    rounds = len({node.turn for node in repeats})
+    unvaried = len({node.request for node in repeats[-_REPEATS:]}) == 1
+    at_the_end = bool(repeats) and repeats[-1].turn >= len(run.replies) - 1
+    return repeats if rounds > _REPEATS and unvaried and at_the_end else []
+
+
 def _is_speech(node: Node) -> bool:
     """Whether it is a message long enough that saying it again is no mere formula."""
     return node.step.kind == "llm" and isinstance(node.step.output, str) and len(node.step.output) > 80

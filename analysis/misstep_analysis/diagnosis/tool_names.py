@@ -79,14 +79,15 @@ def quotes_errors(name: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def same_job(first: str, second: str) -> bool:
-    """Whether two names suggest two ways to one end, as `rates_api` and `get_rates_v2` do."""
-    if writes(first) != writes(second):
-        return False
-    one, other = (set(name_parts(name)) for name in (first, second))
-    if writes(first):
-        return bool(one & other & _WRITES) and (stands_in(second) or one <= other or other <= one)
-    return stands_in(first) or stands_in(second) or bool((one & other) - _FILLER)
+def topic(name: str) -> frozenset[str]:
+    """What it is about: `rates_api` and `get_rates_v2` are both about rates."""
+    return frozenset(name_parts(name)) - _FILLER - _STANDS_IN
+
+
+def same_write(first: str, second: str) -> bool:
+    """Whether two names suggest two ways to make one change, as `send_email` and `send_email_smtp` do."""
+    one, other = topic(first), topic(second)
+    return writes(first) and bool(one & other) and (stands_in(second) or one <= other or other <= one)
 
 
 def hands_over(name: str) -> bool:

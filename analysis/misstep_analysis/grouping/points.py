@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from misstep_analysis.content import CJK_RUN, canonical, name_parts, words
 from misstep_analysis.diagnosis.signatures import UNEXPLAINED
 from misstep_analysis.embedding import Vectors
-from misstep_analysis.faults import SELF_EXPLAINING, classify
+from misstep_analysis.faults import BY_STATUS, EXTERNAL, SELF_EXPLAINING, classify
 from misstep_analysis.grouping.glossary import in_english
 from misstep_storage.summary import Signature
 
@@ -21,13 +21,8 @@ _GREETING = re.compile(r"^(?:(?:hi|hello|hey|bonjour|good \w+)(?: there)?|你好
 _VAGUE_TYPES = {"Exception", "Error", "RuntimeError", "ValueError", "ToolError", "ToolException", "APIError"}
 _BROAD_CLASSES = {"missing", "not_found", "invalid"}
 _WORD_SLOTS = 512
-# What the parts of two signatures add to the cosine distance of their messages.
-_SAME_CLASS, _OTHER_CLASS = -0.12, 0.15
-_SAME_NARROW_CLASS, _OTHER_NARROW_CLASS = -0.3, 0.3
-_SAME_TYPE, _OTHER_TYPE = -0.2, 0.1
-_SAME_SUBJECT, _OTHER_SUBJECT = -0.3, 0.4
-# So far that no average over a cluster brings two status codes together.
-_SAME_STATUS, _OTHER_STATUS = -0.15, 1e7
+# So far that no average over a cluster brings the two together.
+_NEVER = 1e7
 
 
 @dataclass(slots=True)
@@ -40,17 +35,10 @@ class Point:
 
 def family_of(signature: Signature) -> str:
     """Signatures of different families never share a pattern. The calling agent is no part of it."""
-    fault = fault_of(signature)
     alone = signature.kind == UNEXPLAINED and signature.tool is None
     # Agents that pass a job round in a circle are one loop, whoever began it.
     step = None if signature.kind == "loop" else signature.step
-    parts = (
-        signature.kind,
-        signature.tool,
-        step,
-        fault in SELF_EXPLAINING and fault,
-        alone and signature.agent,
-    )
+    parts = (signature.kind, signature.tool, step, alone and signature.agent)
     return hashlib.blake2b(canonical(parts), digest_size=8).hexdigest()
 
 
@@ -60,10 +48,12 @@ def fault_of(signature: Signature) -> str | None:
     return classify(signature.error_type, signature.message, signature.status_code)
 
 
-def is_one_fault(signature: Signature) -> bool:
-    """Whether its whole family is one pattern, so that no message need be read."""
-    worded = signature.kind.endswith("_error") or signature.kind == UNEXPLAINED
-    return not worded or fault_of(signature) in SELF_EXPLAINING
+def is_one_fault(points: Sequence[Point]) -> bool:
+    """Whether a family is one pattern as it stands, so that no message need be embedded."""
+    kind = points[0].signature.kind
+    faults = {fault_of(point.signature) for point in points}
+    worded = kind.endswith("_error") or kind == UNEXPLAINED
+    return len(points) == 1 or not worded or (len(faults) == 1 and faults <= SELF_EXPLAINING)
 
 
 def wording(signature: Signature, multilingual: bool) -> str | None:
@@ -74,8 +64,8 @@ def wording(signature: Signature, multilingual: bool) -> str | None:
         return None
     if signature.kind != UNEXPLAINED:
         # Every error of `refund_order` speaks of refunds and orders, which would make them all look alike.
-        topic = set(name_parts(signature.tool or ""))
-        readable = " ".join(word for word in readable.split() if word.lower().strip(".,:") not in topic)
+        topic = {part.rstrip("s") for part in name_parts(signature.tool or "")}
+        readable = " ".join(word for word in readable.split() if word.lower().rstrip("s.,:") not in topic)
     return (
         " ".join(readable.replace("_", " ").split())
         or " ".join(name_parts(signature.error_type or ""))
@@ -96,20 +86,7 @@ class Space:
             [at not in vectors or bool(CJK_RUN.search(one.message)) for at, one in enumerate(signatures)]
         )
         self._words = np.stack([_word_vector(one) for one in signatures]) if self._by_words.any() else None
-        types = [None if one.error_type in _VAGUE_TYPES else one.error_type for one in signatures]
-        faults = [fault_of(one) for one in signatures]
-        self._traits = [
-            (_codes(faults), _SAME_CLASS, _OTHER_CLASS),
-            (
-                _codes([None if fault in _BROAD_CLASSES else fault for fault in faults]),
-                _SAME_NARROW_CLASS,
-                _OTHER_NARROW_CLASS,
-            ),
-            # A type that the whole family shares, such as an API client's one error, tells nothing.
-            (_codes(types), _SAME_TYPE if len(set(types)) > 1 else _SAME_TYPE / 2, _OTHER_TYPE),
-            (_codes([one.subject for one in signatures]), _SAME_SUBJECT, _OTHER_SUBJECT),
-            (_codes([one.status_code for one in signatures]), _SAME_STATUS, _OTHER_STATUS),
-        ]
+        self._traits = [(_codes(values), same, other) for values, same, other in _traits(signatures)]
 
     def distances(self, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Vectors:
         likeness = self._meanings[rows] @ self._meanings[columns].T
@@ -124,6 +101,29 @@ class Space:
                 distances += shift * ((mine > 0) & (theirs > 0))
         distances[rows[:, None] == columns[None, :]] = 0
         return np.maximum(distances, 0)
+
+
+def _traits(signatures: Sequence[Signature]) -> list[tuple[Sequence[object], float, float]]:
+    """Each signature's value, and what an equal and a different value add to the cosine distance.
+
+    None on either side adds nothing.
+    """
+    faults = [fault_of(one) for one in signatures]
+    plain = [fault if fault in SELF_EXPLAINING else None for fault in faults]
+    types = [None if one.error_type in _VAGUE_TYPES else one.error_type for one in signatures]
+    return [
+        (plain, -2, 0),
+        # A service that is down may refuse connections or let them time out.
+        (["unreachable" if fault == "timeout" else fault for fault in plain], 0, _NEVER),
+        (faults, -0.12, 0.15),
+        ([None if fault in _BROAD_CLASSES | SELF_EXPLAINING else fault for fault in faults], -0.3, 0.3),
+        # A type that the whole family shares, such as an API client's one error, tells little.
+        (types, -0.2 if len(set(types)) > 1 else -0.1, 0.1),
+        ([one.subject for one in signatures], -0.3, 0.4),
+        ([BY_STATUS.get(one.status_code or 0, one.status_code) for one in signatures], -0.15, _NEVER),
+        # What a tool says of its own rules is hardly a way of saying that it is down.
+        ([fault and fault in EXTERNAL for fault in faults], 0, 0.5),
+    ]
 
 
 def _word_vector(signature: Signature) -> Vectors:

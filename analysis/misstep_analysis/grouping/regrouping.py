@@ -56,7 +56,7 @@ def regroup(store: Store, embedder: Embedder, counts: Mapping[str, int]) -> dict
 
 
 def _cluster_family(store: Store, embedder: Embedder | None, points: list[Point]) -> list[list[Point]]:
-    if len(points) == 1 or is_one_fault(points[0].signature):
+    if is_one_fault(points):
         return [points]
     if embedder is None:
         return cluster(points, {}, has_model=False)

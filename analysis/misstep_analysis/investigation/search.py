@@ -46,8 +46,8 @@ def search(store: Store, embedder: Embedder, query: str, where: TraceFilter, lim
         ]
     scores, caveat = passages.likeness(store, embedder, query, candidates)
     note = (
-        f"Covers the task and failing step of the latest {len(summaries):,} runs, and the reasoning and replies "
-        f"of {len(opened):,} that are newest or share a word with the query. {caveat}"
+        f"Covers the task and failing step of the latest {len(summaries):,} runs, and the reasoning "
+        f"and replies of {len(opened):,} that are newest or share a word with the query. {caveat}"
     )
     return Page(items=_best(candidates, scores, limit), note=note.strip())
 

@@ -17,8 +17,6 @@ from misstep_analysis.patterns.samples import spread
 from misstep_storage.contract import DAY_NS, Audience, Store, Tally, TraceFilter
 from misstep_storage.summary import Summary
 
-SAMPLE_SIZE = 300
-
 _EXAMPLES = 5
 _VARIANTS = 20
 _DAYS = 30
@@ -44,14 +42,14 @@ class Failures:
         )
 
     @classmethod
-    def sampled(cls, store: Store, fingerprints: Sequence[str]) -> "Failures":
+    def sampled(cls, store: Store, fingerprints: Sequence[str], size: int) -> "Failures":
         where = TraceFilter(signatures=tuple(fingerprints))
         hours = store.tally(where, ["hour"])
         days: Counter[int] = Counter()
         for hour in hours:
             days[(hour.time_ns or 0) // DAY_NS * DAY_NS] += hour.count
         first = min((hour.time_ns or 0 for hour in hours), default=0)
-        return cls(spread(store, where, hours, SAMPLE_SIZE), store.audience(where), days, first)
+        return cls(spread(store, where, hours, size), store.audience(where), days, first)
 
 
 def build(pattern_id: str, tallies: Mapping[str, Tally], failures: Failures, baseline: Baseline) -> Pattern:

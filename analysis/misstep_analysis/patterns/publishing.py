@@ -1,14 +1,14 @@
 """Stores the patterns and their ranking, rebuilding only those whose failures changed."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
 from misstep_analysis.patterns import lifecycle
 from misstep_analysis.patterns.baseline import Baseline
-from misstep_analysis.patterns.building import SAMPLE_SIZE, Failures, build
+from misstep_analysis.patterns.building import Failures, build
 from misstep_analysis.patterns.causes import LEAST_FAILURES
 from misstep_analysis.patterns.impact import score
 from misstep_analysis.patterns.records import Member, Ranking, Records, Standing
@@ -22,6 +22,8 @@ Tallies = dict[str, Tally]
 
 # Late feedback changes no total, so the leading patterns are rebuilt whether or not they seem changed.
 _ALWAYS_REBUILT = 10
+# The largest patterns get the larger sample, which can show a weaker cause.
+_LARGEST, _LARGE_SAMPLE, _SMALL_SAMPLE = 12, 300, 50
 _BATCH = 200
 
 
@@ -42,6 +44,10 @@ class Publisher:
             self._fingerprints[members[fingerprint].pattern_id].append(fingerprint)
             if fingerprint in tallies:
                 self._groups[members[fingerprint].pattern_id][fingerprint] = tallies[fingerprint]
+        self._counts = Counter(
+            {key: sum(one.count for one in group.values()) for key, group in self._groups.items()}
+        )
+        self._largest = {key for key, _ in self._counts.most_common(_LARGEST)}
         self._outcomes = {tally.outcome: tally.count for tally in store.tally(TraceFilter(), ["outcome"])}
         self.rebuilt = 0
 
@@ -112,8 +118,9 @@ class Publisher:
         small: list[str] = []
         for pattern_id in pattern_ids:
             group = self._groups[pattern_id]
-            if sum(tally.count for tally in group.values()) > SAMPLE_SIZE:
-                yield pattern_id, Failures.sampled(self._store, list(group))
+            size = _LARGE_SAMPLE if pattern_id in self._largest else _SMALL_SAMPLE
+            if self._counts[pattern_id] > size:
+                yield pattern_id, Failures.sampled(self._store, list(group), size)
             else:
                 small += group
         summaries: dict[str, list[Summary]] = defaultdict(list)

@@ -9,6 +9,7 @@ from misstep_storage.contract import HOUR_NS, Store, Tally, TraceFilter
 from misstep_storage.summary import Summary
 
 _SLICES = 12
+_LEAST_A_SLICE = 10
 _FINGERPRINTS_A_QUERY = 200
 
 
@@ -30,7 +31,7 @@ def spread(store: Store, where: TraceFilter, hours: Sequence[Tally], size: int) 
     ordered, held = sorted(hours, key=lambda hour: hour.time_ns or 0), 0
     for hour in ordered:
         held += hour.count
-        if held >= total / _SLICES or hour is ordered[-1]:
+        if held >= total / min(_SLICES, size // _LEAST_A_SLICE) or hour is ordered[-1]:
             until = (hour.time_ns or 0) + HOUR_NS
             sample += store.summaries(replace(where, until_ns=until), -(-size * held // total))
             where, held = replace(where, since_ns=until), 0
