@@ -1,6 +1,7 @@
 """Works through the traces that await diagnosis."""
 
 import logging
+import threading
 from collections.abc import Callable, Sequence
 
 from misstep_analysis.diagnosis import DIAGNOSIS_VERSION, diagnose
@@ -10,6 +11,9 @@ from misstep_storage.facets import timed
 from misstep_storage.summary import Finding, Summary
 
 _BATCH = 100
+
+# Two threads would pick the same traces.
+_one_batch_at_a_time = threading.Lock()
 
 log = logging.getLogger(__name__)
 
@@ -21,9 +25,9 @@ def summary_of(stored: StoredTrace) -> Summary:
 
 def diagnose_batch(store: Store, partitions: Sequence[int] | None = None, limit: int = _BATCH) -> int:
     """Diagnoses the traces that have waited longest, and says how many there were."""
-    trace_ids = store.pending(limit, partitions)
-    if trace_ids:
-        store.save_summaries([(stored, _diagnose(stored)) for stored in store.read(trace_ids)])
+    with _one_batch_at_a_time:
+        if trace_ids := store.pending(limit, partitions):
+            store.save_summaries([(stored, _diagnose(stored)) for stored in store.read(trace_ids)])
     return len(trace_ids)
 
 
