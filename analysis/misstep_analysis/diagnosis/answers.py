@@ -6,7 +6,7 @@ from misstep_analysis.content import figures, text_of
 from misstep_analysis.diagnosis.run import Run
 
 _GIVES_UP = re.compile(
-    r"\b(?:unable to|(?:not|n't) (?:been |be )?able to|(?:could|can)(?: ?not|n't|'t) (?!wait|thank)\w+"
+    r"\b(?:unable to|(?:not|n't) (?:been |be )?able to|(?:could|can)(?: ?not|n't|'t)(?! wait| thank)"
     r"|(?:do|did)(?: not|n't) (?:know|have (?:\w+ ){0,3}(?:information|answer|details|data|access|anything)"
     r"|find|manage|get any)|(?:i|we) (?:have|found) no (?:\w+ )?(?:information|answer|details|way|docs)"
     r"|no (?:\w+ )?information (?:on|about|is|was)|(?:i|we) failed to|(?:i'm|i am) not sure|giv(?:e|ing) up"
@@ -23,7 +23,8 @@ _RETRIED = re.compile(
     r"|(?:but|so) (?:i|we) (?:retried|used|found|got))|重试后|起初"
 )
 _MADE_DO = re.compile(
-    r"\b(?:(?:i|we) (?:used|switched to|fell back|skipped)|(?:from|using|via) (?:the |a |our )?(?:backup|cache"
+    r"\b(?:(?:i|we) (?:used|switched to|fell back|skipped)"
+    r"|(?:from|using|via) (?:the |a |our )?(?:backup|cache"
     r"|fallback|mirror|remaining|other)|optional|(?:but|so|however,) here(?:'s| is| are)"
     r"|\d of (?:the )?\d+ (?:sources|pages|results|providers)|(?:was|were) skipped)|改用|备用|已跳过"
 )

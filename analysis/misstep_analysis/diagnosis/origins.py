@@ -165,7 +165,7 @@ def _poisoned_by(run: Run, node: Node) -> Node | None:
         if own.fault in EXTERNAL and not (linked and other.failed) and not _BLAMES_INPUT.search(own.message):
             continue
         if trouble.kind == "empty":
-            starved = own.kind == "error" and _FED_NOTHING.search(f"{own.error_type} {own.message}")
+            starved = own.kind == "error" and _FED_NOTHING.search(f"{own.error_type or ''} {own.message}")
             if not (starved or (own.kind == "error" and (linked or not node.is_call))):
                 continue
         if trouble.doubtful and own.fault != "malformed":

@@ -108,10 +108,11 @@ def _ran_out_of_turns(run: Run, top: Node, loops: list[Loop]) -> bool:
     if len(run.answer) < _LONGEST_LIMIT_NOTICE and classify(None, run.answer, None) == "turn_limit":
         return True
     # Ending on a tool is normal for some agents; ending on one more round of the same tool is not.
-    one_more_round = repeats[-1].is_call and repeats[-1].turn == len(run.replies) > repeats[0].turn + 1
+    # The last call that the model asked for may have left no step.
+    last_turn = repeats[-1].turn + run.cut_short
+    if not (repeats[-1].is_call and last_turn >= len(run.replies) > repeats[0].turn + 1):
+        return False
     said = run.answer if top.children and top.step.output else ""
-    if not one_more_round or (
-        said and not answers.admits_nothing_found(said) and not any(loop.stuck for loop in loops)
-    ):
+    if said and not answers.admits_nothing_found(said) and not any(loop.stuck for loop in loops):
         return False
     return run.cut_short or (not said and bool(circling(run, loops)))

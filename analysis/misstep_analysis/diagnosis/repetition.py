@@ -51,11 +51,12 @@ def circling(run: Run, loops: list[Loop]) -> list[Node]:
     if stuck := next((loop for loop in loops if loop.stuck), None):
         return stuck.nodes
     repeats = most_repeated(run)
-    # Results that differ or are unknown prove little, so it takes more rounds, with the model asking each time.
+    # Where content is unknown it takes more rounds, each asked for by the model, up to the very end.
     rounds = len({node.turn for node in repeats})
-    unvaried = len({node.request for node in repeats[-_REPEATS:]}) == 1
-    at_the_end = bool(repeats) and repeats[-1].turn >= len(run.replies) - 1
-    return repeats if rounds > _REPEATS and unvaried and at_the_end else []
+    latest = {(node.request, node.failed, _substance(node.step.output)) for node in repeats[-_REPEATS:]}
+    return (
+        repeats if rounds > _REPEATS and len(latest) == 1 and repeats[-1].turn >= len(run.replies) - 1 else []
+    )
 
 
 def _is_speech(node: Node) -> bool:

@@ -1,0 +1,90 @@
+import pytest
+
+from benchmarks.simulated import SYSTEMS
+from benchmarks.simulated.scoring import score
+from misstep_analysis.embedding import load_embedder
+from misstep_api.wiring import ephemeral_services
+
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+
+def counts(patterns):
+    return sorted(pattern.count for pattern in patterns)
+
+
+def test_paraphrases_merge_and_other_faults_stay_apart(desk, embedder):
+    desk.embedder = embedder
+    for message in ("unsupported file type", "this kind of file is not accepted", "不支持的文件类型"):
+        desk.fail(10, "upload", message)
+    desk.fail(3, "upload", "disk is full")
+    assert counts(desk.analyze()) == [3, 30]
+    assert desk.report.note is None
+
+
+def test_tools_and_status_codes_stay_apart_and_callers_do_not(desk, embedder):
+    desk.embedder = embedder
+    desk.fail(1, "pay", "request failed with status 429")
+    desk.fail(1, "pay", "请求过于频繁", "billing")
+    desk.fail(3, "pay", "request failed with status 401")
+    desk.fail(4, "ship", "request failed with status 429")
+    assert counts(desk.analyze()) == [2, 3, 4]
+
+
+def test_a_message_without_a_code_does_not_chain_two_codes(desk, embedder):
+    desk.embedder = embedder
+    for message in ("request rejected (400)", "request rejected (409)", "request rejected"):
+        desk.fail(2, "pay", message)
+    assert counts(desk.analyze()) == [2, 4]
+
+
+@pytest.mark.parametrize("model", ["none", "{folder}"])
+def test_without_a_model_signatures_still_group_and_the_output_says_so(desk, tmp_path, model):
+    (tmp_path / "onnx").mkdir()
+    (tmp_path / "onnx" / "model_quantized.onnx").write_text("broken")
+    desk.embedder = load_embedder(model.format(folder=tmp_path))
+    desk.fail(2, "upload", "file 12 is too big")
+    desk.fail(2, "upload", "file 345 is too big")
+    desk.fail(1, "upload", "upload exceeds the maximum size")
+    assert counts(desk.analyze()) == [1, 4]
+    assert "Paraphrases were not merged" in desk.book.ranked().note
+
+
+def test_ids_survive_new_paraphrases_and_the_coming_and_going_of_the_model(desk, embedder):
+    desk.fail(5, "upload", "unsupported file type")
+    desk.fail(1, "upload", "this kind of file is not accepted")
+    first, _ = desk.analyze()
+    desk.embedder = embedder
+    desk.fail(20, "upload", "file format is not supported")
+    assert [(one.id, one.count) for one in desk.analyze()] == [(first.id, 26)]
+    desk.embedder = load_embedder("none")
+    desk.fail(1, "upload", "disk is full")
+    assert [(one.id, one.count) for one in desk.analyze()[:1]] == [(first.id, 26)]
+
+
+def test_only_what_changed_is_rebuilt(desk):
+    for number in range(30):
+        desk.fail(1 + (number < 10), f"tool_{number}")
+    desk.analyze()
+    desk.fail(1, "tool_new")
+    desk.analyze()
+    assert (desk.report.diagnosed, desk.report.rebuilt, desk.report.patterns) == (1, 11, 31)
+
+
+def test_a_multilingual_model_merges_across_languages(desk):
+    pytest.importorskip("sentence_transformers", reason="needs the transformers extra")
+    desk.embedder = load_embedder(MULTILINGUAL)
+    if not desk.embedder.available():
+        pytest.skip(desk.embedder.problem)
+    for message in ("the parcel is too heavy", "包裹太重了", "Das Paket ist zu schwer"):
+        desk.fail(2, "send", message)
+    desk.fail(3, "send", "打印机没有纸了")
+    assert counts(desk.analyze()) == [3, 6]
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_simulated_system(name, embedder):
+    with ephemeral_services() as services:
+        services.embedder = embedder
+        result = score(services, SYSTEMS[name], runs=700, seed=7)
+    assert not result.mistakes
+    assert (result.cause_found, result.causes_invented) == (True, [])

@@ -1,0 +1,104 @@
+"""Patterns and investigation through the REST API and the command line."""
+
+import pytest
+
+from misstep.model import Context, Decision
+from tests.analysis.runs import agent, failure, fragment, llm, step, success, tool
+
+HOSTILE = "[bold red]x[/nope] \x1b[2J"
+
+
+def asked(trace_id, task, *steps):
+    return fragment(agent("desk", *steps), trace_id, context=Context(task=task))
+
+
+@pytest.fixture
+def stocked(services):
+    def route(choice):
+        return step("decision", "route", decision=Decision(choice=choice))
+
+    sorry = llm("Sorry, I couldn't.")
+    services.store.write(
+        [
+            asked(
+                "refund", "I want my money back", llm(), route("orders"), tool("pay", error=HOSTILE), sorry
+            ),
+            asked("refunded", "Please refund me", llm(), route("billing"), tool("pay"), llm("Done.")),
+            asked("weather", "Will it rain?", llm("Sunny.", reasoning="The barometer is rising steadily.")),
+            failure("twin", "pay", HOSTILE),
+            failure("other", "ship", "no van"),
+            success("plain"),
+        ]
+    )
+    return services
+
+
+def test_patterns_over_rest(stocked, client):
+    assert client.post("/api/v1/analyze").json()["patterns"] == 2
+    first = client.get("/api/v1/patterns", params={"limit": 1}).json()
+    rest = client.get("/api/v1/patterns", params={"cursor": first["next"]}).json()
+    [pattern] = first["items"]
+    assert ([one["tool"] for one in rest["items"]], rest["next"]) == (["ship"], None)
+    assert client.get(f"/api/v1/patterns/{pattern['id']}").json() == pattern
+    assert client.get("/api/v1/traces/twin").json()["pattern_id"] == pattern["id"]
+    client.post(f"/api/v1/patterns/{pattern['id']}/resolve", json={"release": "2.0"})
+    assert (
+        client.get("/api/v1/patterns", params={"status": "resolved"}).json()["items"][0]["id"]
+        == pattern["id"]
+    )
+    assert client.get("/api/v1/transitions").json()["items"][-1]["after"] == "resolved"
+    assert client.get("/api/v1/patterns/nope").status_code == 404
+    assert client.get("/api/v1/patterns", params={"cursor": "-1"}).status_code == 400
+
+
+def test_the_report_shows_trace_text_as_text(stocked, run_misstep):
+    report = run_misstep("analyze").stdout
+    assert "[bold red]x[/nope]" in report
+    assert "\x1b" not in report
+    pattern_id = run_misstep("patterns", "--json").json()["items"][0]["id"]
+    assert "Status: ignored" in run_misstep("ignore", pattern_id).stdout
+    assert "no pattern has the id nope" in run_misstep("pattern", "nope").stderr
+
+
+def test_search_by_meaning_reaches_tasks_and_reasoning(stocked, client, embedder):
+    client.post("/api/v1/analyze")
+    page = client.get("/api/v1/semantic-search", params={"q": "air pressure going up"}).json()
+    assert (page["items"][0]["trace_id"], page["items"][0]["step_id"]) == ("weather", "chat")
+    assert page["note"].startswith("Covers")
+    found = client.get("/api/v1/semantic-search", params={"q": "reimbursement", "outcome": "failure"}).json()
+    assert found["items"][0]["trace_id"] == "refund"
+    assert client.get("/api/v1/semantic-search", params={"q": " "}).status_code == 400
+
+
+def test_search_without_a_model_says_so(stocked, run_misstep, monkeypatch):
+    monkeypatch.setenv("MISSTEP_EMBEDDING_MODEL", "none")
+    page = run_misstep("semantic-search", "barometer rising", "--json").json()
+    assert page["items"][0]["trace_id"] == "weather"
+    assert "compared by their words" in page["note"]
+
+
+def test_similar_failures_and_comparison(stocked, client, run_misstep, embedder):
+    client.post("/api/v1/analyze")
+    assert client.get("/api/v1/traces/refund/similar").json()["items"][0]["trace_id"] == "twin"
+    assert client.get("/api/v1/traces/plain/similar").status_code == 400
+    comparison = client.get("/api/v1/traces/refund/comparison").json()
+    assert comparison["other_trace_id"] == "refunded"
+    assert (
+        comparison["rows"][comparison["first_divergence"]]["difference"]
+        == "route chose orders instead of billing"
+    )
+    assert "took the same steps" in run_misstep("compare", "plain", "plain").stdout
+
+
+def test_the_airline_is_told_what_to_fix_first(shared_data, run_misstep):
+    path = shared_data / "tau-bench" / "gpt-4o-airline.json"
+    patterns = run_misstep("diagnose", path, "--outcome-field", "reward", "--json").json()["patterns"]
+    assert (sum(one["count"] for one in patterns), len(patterns) <= 40) == (116, True)
+    assert max(one["share"] for one in patterns) <= 0.4
+    assert patterns[0]["title"].startswith("book_reservation fails: payment amount does not add up")
+    run_misstep("import", path, "--outcome-field", "reward")
+    run_misstep("analyze")
+    stored = run_misstep("patterns", "--json").json()["items"]
+    assert [(one["id"], one["description"]) for one in stored] == [
+        (one["id"], one["description"]) for one in patterns
+    ]

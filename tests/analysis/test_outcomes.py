@@ -1,0 +1,138 @@
+import json
+from collections import defaultdict
+
+import pytest
+
+from misstep.assembly import assemble
+from misstep.model import Feedback, Fragment, Step
+from misstep_analysis.diagnosis import diagnose
+from misstep_ingest.files import ReadOptions, read_paths
+from tests.analysis.runs import agent, diagnosed, kinds, llm, step, tool
+
+ORDER = {"order": "A1"}
+DOWN = "503 Service Unavailable"
+DONE = llm("Your order has shipped.")
+
+FAILURES = {
+    "polite give-up": ("gave_up", tool("lookup", error=DOWN), llm("Sorry, I was unable to check that.")),
+    "give-up in Chinese": ("gave_up", tool("lookup", error=DOWN), llm("抱歉，暂时无法查询。")),
+    "retries that failed": (
+        "gave_up",
+        tool("a"),
+        tool("lookup", error=DOWN),
+        llm("I retried but couldn't get it."),
+    ),
+    "hidden error": ("glossed_over", tool("lookup", error=DOWN), DONE),
+    "isError": ("glossed_over", tool("lookup", output={"isError": True, "content": "no"}), DONE),
+    "error text": ("glossed_over", tool("lookup", output="Error: no such order"), DONE),
+    "cut JSON": ("glossed_over", tool("lookup", output='{"items": [{"id": 1'), DONE),
+    "cut reply": ("glossed_over", tool("lookup"), llm("Your order ha", finish_reason="length")),
+    "no content": ("unmended", llm(), tool("lookup", error=DOWN), llm()),
+    "the plan goes on": (
+        "glossed_over",
+        tool("get_order", ORDER, {"error": DOWN}),
+        tool("get_shipping", ORDER),
+        DONE,
+    ),
+    "a write is not replaced": (
+        "glossed_over",
+        tool("charge_card", ORDER, error=DOWN),
+        tool("cache_result"),
+        DONE,
+    ),
+    "one item of a batch": (
+        "glossed_over",
+        *[tool("fetch", {"n": 1}), tool("fetch", {"n": 2}, error=DOWN), tool("fetch", {"n": 3})],
+        DONE,
+    ),
+    "the next stage is no retry": (
+        "glossed_over",
+        llm("Dra", input="Draft a brief on rail freight", finish_reason="length"),
+        llm("Fine.", input="Polish this: Dra"),
+    ),
+    "nothing retrieved": ("gave_up", tool("search_kb", output=[]), llm("Our pages say nothing about that.")),
+    "figures from nowhere": ("unsupported", tool("search_kb", output=[]), llm("The warranty is 36 months.")),
+    "rounds without content": ("no_answer", *[llm(), tool("lookup", output=None)] * 5),
+    "notice of a limit": ("no_answer", *[llm(), tool("lookup", ORDER)] * 3, llm("Stopped: max iterations.")),
+}
+SUCCESSES = {
+    "retry": (tool("lookup", ORDER, error=DOWN), tool("lookup", ORDER), DONE),
+    "corrected arguments": (tool("lookup", {}, error="id is required"), llm(), tool("lookup", ORDER), DONE),
+    "backup": (tool("get_rates", error=DOWN), tool("cached_rates"), DONE),
+    "owning up": (
+        tool("get_news", error=DOWN),
+        tool("get_weather"),
+        llm("I couldn't get news, but here is the weather."),
+    ),
+    "model retried": (llm(error="429"), DONE),
+    "reply continued": (llm("Your or", finish_reason="length"), DONE),
+    "error is null": (tool("lookup", output={"error": None, "errors": 0, "state": "shipped"}), DONE),
+    "answer about errors": (tool("lookup"), llm("Error 504 means we could not connect. Try again later.")),
+    "log line": (tool("read_logs", output="ERROR: disk full"), DONE),
+    "empty is the answer": (tool("list_orders", output=[]), llm("You have no orders.")),
+    "paging": (*[tool("list_orders", {"page": page}, [page]) for page in range(6)], DONE),
+    "polling": (*[tool("get_job", ORDER, state) for state in ["pending"] * 4 + ["done"]], DONE),
+    "cut by the exporter": (tool("lookup", output=('{"text": "' + "a" * 5000)[:4096]), DONE),
+    "delegation redone": (
+        agent("first", agent("clerk", tool("book", ORDER, error=DOWN), error=DOWN), error="subtask failed"),
+        agent("second", agent("clerk", tool("book", ORDER))),
+        DONE,
+    ),
+}
+
+
+@pytest.mark.parametrize("case", FAILURES)
+def test_failure(case):
+    ending, *steps = FAILURES[case]
+    summary = diagnosed(*steps)
+    assert (summary.outcome, summary.ending) == ("failure", ending)
+
+
+@pytest.mark.parametrize("case", SUCCESSES)
+def test_healthy_look_alike(case):
+    summary = diagnosed(*SUCCESSES[case])
+    assert (summary.outcome, summary.signature, summary.suspects) == ("success", None, [])
+    assert kinds(summary) <= {"tool_error", "llm_error"}
+
+
+def test_a_stated_outcome_outranks_the_steps():
+    assert diagnosed(tool("lookup"), error="crash", info={"outcome": "success"}).outcome == "success"
+    assert diagnosed(DONE, info={"feedback": Feedback(score=0)}).outcome == "failure"
+
+
+def test_a_pause_lasts_until_the_model_is_called_again():
+    pause = step("step", "approval", status="paused")
+    assert diagnosed(llm(), pause).outcome == "paused"
+    assert diagnosed(llm(), pause, DONE).outcome == "success"
+
+
+def test_a_run_without_its_root_is_incomplete():
+    orphan = Step("t", "2", parent_step_id="1", status="error")
+    assert diagnose(assemble("t", [Fragment("t", [orphan])])).outcome == "incomplete"
+
+
+@pytest.mark.parametrize(
+    ("info", "weight"),
+    [
+        ({}, 1),
+        ({"sample_weight": 0}, 0),
+        ({"sample_weight": 20}, 20),
+        ({"sample_weight": 20, "outcome": "success"}, 1),
+    ],
+)
+def test_sampling_weight(info, weight):
+    assert diagnosed(DONE, info=info).weight == weight
+
+
+def test_outcomes_of_real_frameworks(shared_data):
+    folder, wrong = shared_data / "otlp-captures", []
+    for expected in json.loads((folder / "expected.json").read_text()):
+        fragments = defaultdict(list)
+        for fragment in read_paths([folder / expected["file"]], ReadOptions()):
+            fragments[fragment.trace_id].append(fragment)
+        summary = diagnose(assemble(expected["trace_id"], fragments[expected["trace_id"]]))
+        if summary.outcome != expected["outcome"]:
+            wrong.append(expected["file"])
+        if summary.signature:
+            assert summary.signature.tool == (expected["failing_tool"] or expected["repeated_tool"])
+    assert wrong == []
