@@ -1,9 +1,10 @@
 """What the routes that receive steps share: limits, back-pressure and inflation."""
 
+import logging
 from collections.abc import Callable
 
 import anyio
-from fastapi import Request
+from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
 from misstep_api.wiring import Services
@@ -14,6 +15,8 @@ from misstep_storage.contract import BadRequest, StoreUnavailable
 
 # Enough to overlap one request's decoding with another's write. More would only add memory.
 _THREADS = 4
+
+log = logging.getLogger(__name__)
 
 
 class _Receiver:
@@ -47,7 +50,7 @@ class _Receiver:
 async def receive(
     request: Request, services: Services, accept: Callable[[Pipeline, bytes], Receipt]
 ) -> Receipt:
-    """Runs `accept` on the inflated body, in a thread. Raises `Refusal` and nothing else of ours."""
+    """Runs `accept` on the inflated body, in a thread."""
     state = request.app.state
     try:
         if not hasattr(state, "receiver"):
@@ -60,10 +63,9 @@ async def receive(
     except (BadRequest, ClientDisconnect) as error:
         refusal = Refusal(400, str(error) or "the sender hung up")
     except StoreUnavailable as error:
+        log.warning("steps were refused: %s", error)
         refusal = Refusal(503, str(error))
     metrics.REFUSED.labels(refusal.status).inc()
-    raise refusal
-
-
-def retry_headers(refusal: Refusal) -> dict[str, str]:
-    return {"Retry-After": "1"} if refusal.status in (429, 503) else {}
+    raise HTTPException(
+        refusal.status, str(refusal), {"Retry-After": "1"} if refusal.status in (429, 503) else None
+    )

@@ -1,5 +1,7 @@
 import httpx
 import pytest
+from google.rpc import code_pb2
+from google.rpc.status_pb2 import Status
 
 from misstep_api.app import create_app
 from misstep_api.keys import KeyRing
@@ -61,6 +63,11 @@ def test_each_role_reaches_its_own_routes(guarded):
     assert statuses(KEYS["read"]) == [403, 403, 200, 403]
     assert statuses(KEYS["admin"]) == [200] * 4
     assert guarded.get("/api/v1/traces", auth=("public", KEYS["read"])).status_code == 200
+
+
+def test_otlp_is_refused_in_its_own_terms(guarded):
+    reply = guarded.post("/v1/traces", headers={"content-type": "application/x-protobuf"})
+    assert Status.FromString(reply.content).code == code_pb2.UNAUTHENTICATED
 
 
 def test_no_documented_route_but_health_answers_without_a_key(guarded):

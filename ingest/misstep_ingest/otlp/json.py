@@ -38,8 +38,9 @@ def decode_json(request: Any) -> tuple[list[Span], list[Rejection]]:
                         alone = {"resource": sender.get("resource"), "scopeSpans": [{"spans": [raw]}]}
                         content = {"resourceSpans": [alone]}
                         rejections.append(Rejection(f"malformed span: {error}", [trace_id], content))
-    except _MALFORMED as error:
-        raise ValueError(f"not an OTLP JSON export request: {error}") from None
+    except _MALFORMED:
+        shape = '{"resourceSpans": [{"resource": ..., "scopeSpans": [{"spans": [...]}]}]}'
+        raise ValueError(f"not an OTLP JSON export request, which has the form {shape}") from None
     return spans, rejections
 
 

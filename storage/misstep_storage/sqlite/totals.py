@@ -17,7 +17,6 @@ _GROUPS = {
     "outcome": "outcome",
     "signature": "nullif(signature, '')",
 }
-_NEVER = (2**63 - 1) // HOUR_NS * HOUR_NS
 
 
 def tally(database: Database, where: TraceFilter, by: Sequence[Dimension]) -> list[Tally]:
@@ -54,8 +53,9 @@ def recount(database: Database) -> None:
 
 
 def _sources(where: TraceFilter) -> list[tuple[Selection, str]]:
-    since, until = where.since_ns or 0, _NEVER if where.until_ns is None else where.until_ns
-    first_hour, last_hour = -(-since // HOUR_NS) * HOUR_NS, until // HOUR_NS * HOUR_NS
+    since, until = where.since_ns or 0, where.until_ns
+    first_hour = -(-since // HOUR_NS) * HOUR_NS
+    last_hour = 2**63 - 1 if until is None else until // HOUR_NS * HOUR_NS
     finer = (where.agent, where.tool, where.finding, where.user_id, where.session_id)
     if first_hour >= last_hour or any(value is not None for value in finer):
         return [_each_trace(where, since, until)]
@@ -66,11 +66,11 @@ def _sources(where: TraceFilter) -> list[tuple[Selection, str]]:
             hours.require(f"t.{name} = ? AND t.{name} != ''", value)
     if where.signatures is not None:
         hours.require(f"t.signature {IN_LIST}", as_list(where.signatures))
-    edges = [(since, first_hour), (last_hour, until)]
+    edges = [(since, first_hour), (last_hour, until or 0)]
     return [(hours, "t.count"), *(_each_trace(where, start, end) for start, end in edges if start < end)]
 
 
-def _each_trace(where: TraceFilter, since: int, until: int) -> tuple[Selection, str]:
+def _each_trace(where: TraceFilter, since: int, until: int | None) -> tuple[Selection, str]:
     selection = select(msgspec.structs.replace(where, since_ns=since, until_ns=until))
     selection.require("t.outcome IS NOT NULL")
     return selection, "1"
