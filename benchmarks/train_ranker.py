@@ -14,7 +14,7 @@ from misstep_analysis.diagnosis import ranking
 from misstep_analysis.diagnosis.ranking.features import describe_steps
 from misstep_analysis.diagnosis.summaries import examine
 
-_C = 0.2
+_C = 0.3
 _ROUNDS = 4
 
 

@@ -1,8 +1,11 @@
 """The report on patterns that `patterns`, `analyze`, `diagnose` and `demo` print."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from rich import box
 from rich.padding import Padding
+from rich.table import Column, Table
 from rich.text import Text
 
 from misstep_analysis.patterns import Pattern
@@ -12,6 +15,7 @@ from misstep_storage.contract import Page
 
 _TOLD_IN_FULL = 5
 _LISTED = 40
+_COMPACT: dict[str, Any] = {"box": box.SIMPLE_HEAD, "pad_edge": False, "padding": (0, 1, 0, 0)}
 
 
 def print_report(page: Page[Pattern], in_full: int = _TOLD_IN_FULL) -> None:
@@ -20,15 +24,16 @@ def print_report(page: Page[Pattern], in_full: int = _TOLD_IN_FULL) -> None:
     console.print(Text(printable(page.note or ""), style="bold"))
     if not page.items:
         return
-    print_table(
-        ["#", "Pattern", "Runs", "Share", "Impact", "Status", "Id"],
-        (
-            [place, one.title, one.count, f"{one.share:.0%}", f"{one.impact.score:.1f}", one.status, one.id]
-            for place, one in enumerate(page.items[:_LISTED], 1)
-        ),
-    )
+    table = Table("#", Column("Pattern", overflow="fold"), "Runs", "Impact", "Id", **_COMPACT)
+    for place, one in enumerate(page.items[:_LISTED], 1):
+        status = "" if one.status in ("new", "ongoing") else f"{one.status}: "
+        title = Text.assemble((status, "yellow"), printable(one.title))
+        table.add_row(
+            str(place), title, f"{one.count:,} ({one.share:.0%})", f"{one.impact.score:.1f}", one.id
+        )
+    console.print(table)
     if len(page.items) > _LISTED or page.next:
-        console.print("There are more; --json lists all that were asked for.\n")
+        console.print("There are more: see `misstep patterns --json`.\n")
     active = [
         (place, one) for place, one in enumerate(page.items, 1) if one.status not in ("resolved", "ignored")
     ]

@@ -88,3 +88,15 @@ def test_simulated_system(name, embedder):
         result = score(services, SYSTEMS[name], runs=700, seed=7)
     assert not result.mistakes
     assert (result.cause_found, result.causes_invented) == (True, [])
+
+
+def test_a_long_tail_of_wordings_still_falls_into_its_faults(desk):
+    for number in range(1800):
+        name = "".join("abcdefghij"[int(digit)] for digit in str(number))
+        fault = (
+            "the ledger of this tenant is frozen until the next audit"
+            if number % 3
+            else "no van is free to go out on that day"
+        )
+        desk.fail(1, "ship", f"{fault}: zz{name}")
+    assert counts(desk.analyze()) == [600, 1200]

@@ -1,11 +1,13 @@
 """Embedding models: int8 ONNX by default, and any sentence-transformers model through the extra."""
 
+import json
 import logging
 import os
 import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -85,10 +87,16 @@ def _fetch(name: str, file: str) -> str:
 def _load_onnx(name: str) -> Encoder:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
-    from tokenizers import Tokenizer, Truncation
+    from tokenizers import Tokenizer
 
     onnxruntime.disable_telemetry_events()
-    tokenizer = Tokenizer.from_file(_fetch(name, "tokenizer.json")).compile()
+    definition = json.loads(Path(_fetch(name, "tokenizer.json")).read_bytes())
+    definition["padding"] = None
+    definition["truncation"] = {"max_length": _MOST_TOKENS, "strategy": "LongestFirst", "stride": 0}
+    tokenizer: Any = Tokenizer.from_str(json.dumps(definition))
+    # From 1.0 on it must be compiled, but the transformers extra holds the library below 1.0.
+    if hasattr(tokenizer, "compile"):
+        tokenizer = tokenizer.compile()
     options = onnxruntime.SessionOptions()
     # Short texts gain little from more threads, and the server needs its cores.
     options.intra_op_num_threads = 1
@@ -96,8 +104,7 @@ def _load_onnx(name: str) -> Encoder:
     wanted = [entry.name for entry in session.get_inputs()]
 
     def encode_one(text: str) -> Vectors:
-        encoded = tokenizer.encode(text, padding=None, truncation=Truncation(_MOST_TOKENS))
-        ids = np.array([encoded.ids], dtype=np.int64)
+        ids = np.array([tokenizer.encode(text).ids], dtype=np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         mean: Vectors = session.run(None, {key: inputs[key] for key in wanted})[0][0].mean(axis=0)
         return mean

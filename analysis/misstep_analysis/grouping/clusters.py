@@ -11,13 +11,14 @@ from misstep_analysis.embedding import Vectors
 from misstep_analysis.grouping.points import Point, Space
 
 _ERROR_RADIUS = 0.55
-_REQUEST_RADIUS = 0.3
+_REQUEST_RADIUS = 0.45
 # Without a model only nearly equal wordings merge.
 _WORDS_RADIUS = 0.15
 # DBSCAN needs all pairwise distances, so it sees the commonest signatures, and the rest join their nearest.
 _ROUND = 1500
+_FEW = 64
 # A request seen fewer times than this is no pattern of its own.
-_LEAST_REQUESTS = 3
+_LEAST_REQUESTS = 4
 
 
 def cluster(points: Sequence[Point], vectors: Mapping[int, Vectors], has_model: bool) -> list[list[Point]]:
@@ -30,7 +31,7 @@ def cluster(points: Sequence[Point], vectors: Mapping[int, Vectors], has_model: 
     waiting = labels.copy()
     while len(waiting) > 1:
         head, tail = waiting[:_ROUND], waiting[_ROUND:]
-        labels[head] = head[_dbscan(space, head, counts[head], radius)]
+        labels[head] = head[_cluster_rows(space, head, counts[head], radius)]
         for start in range(0, len(tail), _ROUND):
             part = tail[start : start + _ROUND]
             distances = space.distances(part, head)
@@ -43,47 +44,51 @@ def cluster(points: Sequence[Point], vectors: Mapping[int, Vectors], has_model: 
     return _pool_rare(list(members.values())) if requests else list(members.values())
 
 
-def _dbscan(
+def _cluster_rows(
     space: Space, rows: NDArray[np.intp], counts: NDArray[np.int64], radius: float
 ) -> NDArray[np.intp]:
     """For each row, the position of the first row of its cluster."""
     distances = space.distances(rows, rows)
     firsts = np.arange(len(rows))
-    # scikit-learn takes a second to import, which is wasted if nothing has a neighbour.
-    if np.count_nonzero(distances <= radius) == len(rows):
-        return firsts
-    from sklearn.cluster import DBSCAN
-
-    found = DBSCAN(eps=radius, min_samples=2, metric="precomputed").fit_predict(
-        distances, sample_weight=counts
-    )
-    for label in range(found.max() + 1):
-        inside = np.flatnonzero(found == label)
+    for inside in _neighbourhoods(distances, counts, radius):
         parts = _unchain(distances[np.ix_(inside, inside)], radius)
         _, first_of_part, part_of = np.unique(parts, return_index=True, return_inverse=True)
         firsts[inside] = inside[first_of_part[part_of]]
     return firsts
 
 
+def _neighbourhoods(distances: Vectors, counts: NDArray[np.int64], radius: float) -> list[NDArray[np.intp]]:
+    """DBSCAN's clusters. A few points go on whole: the result is the same, without a two-second import."""
+    if len(distances) <= _FEW:
+        return [np.arange(len(distances))]
+    from sklearn.cluster import DBSCAN
+
+    found = DBSCAN(eps=radius, min_samples=2, metric="precomputed").fit_predict(
+        distances, sample_weight=counts
+    )
+    return [np.flatnonzero(found == label) for label in range(found.max() + 1)]
+
+
 def _unchain(distances: Vectors, radius: float) -> NDArray[np.intp]:
     """DBSCAN joins two faults if one message lies between them; average linkage parts them again."""
     if distances.max() <= radius:
         return np.zeros(len(distances), dtype=np.intp)
-    from sklearn.cluster import AgglomerativeClustering
+    from scipy.cluster.hierarchy import fcluster, linkage
 
-    linkage = AgglomerativeClustering(
-        None, metric="precomputed", linkage="average", distance_threshold=radius
-    )
-    parts: NDArray[np.intp] = linkage.fit_predict(distances)
+    tree = linkage(distances[np.triu_indices(len(distances), 1)], "average")
+    parts: NDArray[np.intp] = fcluster(tree, radius, "distance")
     return parts
 
 
 def _pool_rare(clusters: list[list[Point]]) -> list[list[Point]]:
-    """Runs that share only their last action make one pattern between them."""
-    common, rare = [], []
+    """Rare requests share only their last action. They are pooled by agent, and what is still rare, as one."""
+    by_agent: dict[str | None, list[Point]] = defaultdict(list)
     for members in clusters:
-        if sum(point.count for point in members) >= _LEAST_REQUESTS:
-            common.append(members)
-        else:
-            rare += members
-    return [*common, rare] if rare else common
+        for point in () if _is_common(members) else members:
+            by_agent[point.signature.agent].append(point)
+    rest = [point for members in by_agent.values() if not _is_common(members) for point in members]
+    return [*filter(_is_common, [*clusters, *by_agent.values()]), *([rest] if rest else [])]
+
+
+def _is_common(members: list[Point]) -> bool:
+    return sum(point.count for point in members) >= _LEAST_REQUESTS

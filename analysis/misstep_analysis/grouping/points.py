@@ -35,10 +35,9 @@ class Point:
 
 def family_of(signature: Signature) -> str:
     """Signatures of different families never share a pattern. The calling agent is no part of it."""
-    alone = signature.kind == UNEXPLAINED and signature.tool is None
     # Agents that pass a job round in a circle are one loop, whoever began it.
     step = None if signature.kind == "loop" else signature.step
-    parts = (signature.kind, signature.tool, step, alone and signature.agent)
+    parts = (signature.kind, signature.tool, step)
     return hashlib.blake2b(canonical(parts), digest_size=8).hexdigest()
 
 

@@ -30,11 +30,86 @@ _PHRASES = {
     "stall": ("{where} stalls the run", "{where} hangs until the run's time is up"),
 }
 _CASCADES = {
-    "vertical_amplification": "the call is retried",
-    "horizontal_amplification": "retries compound along the pipeline",
-    "recursive_amplification": "the whole delegation is retried",
-    "shadow_retry": "the model tries again with small changes",
+    "vertical_amplification": "The call is {}retried",
+    "horizontal_amplification": "Retries {}compound along the pipeline",
+    "recursive_amplification": "The whole delegation is {}retried",
+    "shadow_retry": "The model {}tries again with small changes",
 }
+_MASK = re.compile(r"<\w+>")
+_SMALL_TALK = set(
+    [
+        "a",
+        "an",
+        "the",
+        "i",
+        "me",
+        "my",
+        "we",
+        "our",
+        "you",
+        "your",
+        "it",
+        "its",
+        "is",
+        "are",
+        "was",
+        "be",
+        "been",
+        "am",
+        "do",
+        "does",
+        "did",
+        "can",
+        "could",
+        "would",
+        "will",
+        "should",
+        "to",
+        "of",
+        "for",
+        "in",
+        "on",
+        "at",
+        "from",
+        "with",
+        "by",
+        "about",
+        "and",
+        "or",
+        "but",
+        "if",
+        "so",
+        "that",
+        "this",
+        "these",
+        "some",
+        "few",
+        "any",
+        "there",
+        "here",
+        "what",
+        "which",
+        "how",
+        "please",
+        "hi",
+        "hello",
+        "hey",
+        "like",
+        "want",
+        "need",
+        "help",
+        "assist",
+        "assistance",
+        "make",
+        "have",
+        "has",
+        "had",
+        "really",
+        "just",
+        "because",
+        "know",
+    ]
+)
 _GREETING = re.compile(r"^(?:hi|hello|hey)(?: there)?\W+", re.IGNORECASE)
 
 
@@ -42,9 +117,9 @@ def describe(signature: Signature, sample: Sequence[Summary]) -> tuple[str, str]
     """The title and the note. `sample` begins with a run that has `signature`."""
     agents = Counter(one.signature.agent for one in sample if one.signature and one.signature.agent)
     who = _listed([agent for agent, _ in agents.most_common()]) or "the agent"
-    request, is_shared = _typical_request(sample)
+    request, topic = _typical_request(sample)
     if signature.kind == UNEXPLAINED:
-        return _describe_unexplained(signature, sample, who, request, is_shared)
+        return _describe_unexplained(signature, sample, who, request, topic)
     origin = sample[0].origin
     code = f"HTTP {signature.status_code}" if signature.status_code else None
     label = ", ".join(filter(None, (signature.error_type, code)))
@@ -53,7 +128,9 @@ def describe(signature: Signature, sample: Sequence[Summary]) -> tuple[str, str]
     fields = {
         "who": who,
         "where": signature.tool or signature.step or (who if signature.agent else "the model"),
-        "message": excerpt(message, 90) or label or "no message was recorded",
+        "message": excerpt(_MASK.sub("…", message.replace("<n>", "N")), 90)
+        or label
+        or "no message was recorded",
         "quote": f"{said} ({label})" if label else said,
     }
     title, happens = (phrase.format_map(fields) for phrase in _PHRASES[signature.kind])
@@ -68,28 +145,25 @@ def share_sentence(count: int, share: float) -> str:
 
 
 def _describe_unexplained(
-    signature: Signature, sample: Sequence[Summary], who: str, request: str, is_shared: bool
+    signature: Signature, sample: Sequence[Summary], who: str, request: str, topic: str
 ) -> tuple[str, str]:
-    did = f"after {signature.tool}" if signature.tool else f"with {who}"
-    about = (
-        f": “{excerpt(request, 60)}”"
-        if request and is_shared
-        else ", on assorted requests"
-        if request
-        else ""
-    )
+    alone = who if who == signature.agent else None
+    when = f"after {signature.tool}" if signature.tool else f"while {alone or 'an agent'} is {signature.step}"
+    title = f"“{topic}” goes wrong {when}" if topic else f"Assorted requests go wrong {when}"
     asked = (
-        f"{'Requests like' if is_shared else 'Assorted requests, such as'} “{request}”"
+        f"{'Requests like' if topic else 'Assorted requests, such as'} “{request}”"
         if request
-        else "These"
+        else "These runs"
     )
-    action = f"The last action of {who} was {signature.tool}" if signature.tool else "No tool was called"
+    action = f"The last action of {who} was {signature.tool}"
+    if not signature.tool:
+        action = f"No tool was called, and the likeliest step has {who} {signature.step}"
     lead = sample[0].suspects[0]
     return (
-        f"No error, but failed {did}{about}",
-        f"{asked} were judged failures, though no step raised an error. {action}. "
-        f"Less certain: the runs are grouped by what was asked and last done. In the first example, look at "
-        f"step {lead.step_id}{f' by {lead.agent}' if lead.agent else ''}. {lead.reason}",
+        f"{title} (no error)",
+        f"{asked} were judged failures, though no error explains them. {action}. "
+        f"Less certain: the runs are grouped by what was asked and done. In the first example, start at "
+        f"step {lead.step_id}. {lead.reason}",
     )
 
 
@@ -99,15 +173,17 @@ def _quotes_status(summary: Summary) -> int:
     return int(bool(number and summary.signature and number[0] == str(summary.signature.status_code)))
 
 
-def _typical_request(sample: Sequence[Summary]) -> tuple[str, bool]:
-    """The request most like the others, and whether they are much alike."""
-    asked = [(one.task, words(one.task)) for one in sample[:30] if one.task]
+def _typical_request(sample: Sequence[Summary]) -> tuple[str, str]:
+    """The request most like the others, and the few of its words that most of them share."""
+    asked = [(one.task, words(one.task) - _SMALL_TALK) for one in sample[:30] if one.task]
     if not asked:
-        return "", False
-    likeness = [sum(overlap(mine, theirs) for _, theirs in asked) for _, mine in asked]
-    best = max(likeness)
-    request = _GREETING.sub("", asked[likeness.index(best)][0])
-    return excerpt(request, 110), len(asked) == 1 or (best - 1) / (len(asked) - 1) >= 0.3
+        return "", ""
+    task, _ = max(asked, key=lambda mine: sum(overlap(mine[1], theirs) for _, theirs in asked))
+    request = _GREETING.sub("", task)
+    uses = Counter(word for _, found in asked for word in found)
+    parts = dict.fromkeys(re.findall(r"\w{3,}", request))
+    shared = [part for part in parts if any(2 * uses[word] > len(asked) for word in words(part))]
+    return excerpt(request, 110), excerpt(" ".join(shared[:5]), 50) if len(shared) > 1 else ""
 
 
 def _cascade(sample: Sequence[Summary]) -> str:
@@ -119,29 +195,29 @@ def _cascade(sample: Sequence[Summary]) -> str:
     kind = max(storms, key=lambda kind: len(storms[kind]), default=None)
     if kind is None or len(storms[kind]) < 0.2 * len(sample):
         return ""
-    calls = median(storms[kind].values())
-    portion = _portion(len(storms[kind]), len(sample))
-    return f"In {portion}, {_CASCADES[kind]}: about {calls:.0f} calls where one would do."
+    happens = _CASCADES[kind].format(_how_often(len(storms[kind]), len(sample)))
+    return f"{happens}, making about {median(storms[kind].values()):.0f} calls where one would do."
 
 
 def _endings(sample: Sequence[Summary]) -> str:
     phrases = ENDINGS | {"stated": "got past it but was still judged a failure"}
     endings = Counter(one.ending for one in sample).most_common(2)
-    told = [f"{phrases[ending]} in {_portion(count, len(sample))}" for ending, count in endings]
-    return f"The run {phrases[endings[0][0]]}." if len(told) == 1 else f"The run {', and '.join(told)}."
+    return (
+        f"The run {', and '.join(_how_often(count, len(sample)) + phrases[key] for key, count in endings)}."
+    )
 
 
 def _leftovers(sample: Sequence[Summary]) -> str:
     count = sum(any(finding.kind == "inconsistent_state" for finding in one.findings) for one in sample)
     return (
-        f"In {_portion(count, len(sample))}, changes were left half made."
-        if count >= 0.3 * len(sample)
-        else ""
+        f"Changes were {_how_often(count, len(sample))}left half made." if count >= 0.3 * len(sample) else ""
     )
 
 
-def _portion(count: int, total: int) -> str:
-    return "every case" if count == total else f"{count / total:.0%} of cases"
+def _how_often(count: int, total: int) -> str:
+    """Nothing for always, and else an adverb with its space."""
+    share = count / total
+    return "" if share == 1 else "usually " if share > 0.6 else "often " if share > 0.3 else "sometimes "
 
 
 def _listed(names: list[str]) -> str:

@@ -11,25 +11,18 @@ from misstep_analysis.diagnosis.run import Node, Run
 
 Features = dict[str, float]
 
-# Each completes "This step ...". Features that are missing here only describe a step's place.
+# Each completes "This step ...". The other features describe a step's place or refine one of these.
 REASONS = {
     "new_in_answer": "brought in terms that reach the final answer",
     "new_figures_in_answer": "is the first to state figures that reach the final answer",
     "first_to_answer": "is the first to state the final answer",
     "unsupported_figures": "states figures that nothing before it supplied",
     "first_code": "holds the first code",
-    "code": "holds code",
     "assumes": "assumes or simulates instead of checking",
-    "first_assumption": "is the first to assume instead of checking",
     "error_next": "is followed at once by an error",
-    "first_error_next": "leads to the first error",
-    "setback_next": "is followed by talk of a setback",
     "first_setback_next": "is where progress stopped",
     "observes": "brings in outside information that the rest relies on",
-    "first_observation": "brings in the first outside information",
     "changes_state": "calls a tool that changes something",
-    "first_change": "makes the first change to outside state",
-    "last_change": "makes the last change to outside state",
     "hands_over": "hands the job over instead of finishing it",
     "unsupported_arguments": "passes arguments that nothing before it supplied",
     "concludes": "draws a conclusion from what was gathered",
@@ -38,7 +31,7 @@ REASONS = {
     "low_confidence": "reports low confidence",
 }
 
-_CODE = re.compile(r"```[a-z]+\n|^\s*(?:import|def|from) \w+", re.MULTILINE)
+_CODE = re.compile(r"```[a-z]+\n|^(?:import \w+$|from [\w.]+ import |def \w+\()", re.MULTILINE)
 _ASSUMES = re.compile(
     r"assum(?:e|ing)|hypothetical|simulat|placeholder|for (?:the sake|demonstration)|let's say|mock|synthetic"
     r"|sample data|educated guess|example data|假设|模拟"
@@ -96,6 +89,19 @@ def describe_steps(run: Run) -> list[tuple[Node, Features]]:
         )
         for at, row in zip(choosing, rows, strict=True)
     ]
+
+
+def activity(node: Node) -> str:
+    """What kind of work a reply is, for a run in which no tool says so."""
+    text = text_of(node.step.output)[:_HEAD].lower()
+    signs = {
+        "writing code": _CODE.search(text),
+        "reading a source": _LINK.search(text, 0, 600),
+        "making an assumption": _ASSUMES.search(text),
+        "drawing a conclusion": _CONCLUDES.search(text, 0, 200),
+        "giving instructions": _DIRECTS.match(text),
+    }
+    return next((name for name, found in signs.items() if found), "replying")
 
 
 def _places(speakers: list[str | None]) -> tuple[str, list[Features]]:
