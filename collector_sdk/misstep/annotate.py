@@ -100,9 +100,12 @@ def feedback(
 @faults.shielded
 def _describe_current_run(facts: dict[str, Any]) -> None:
     running = current()
-    if running is None or recorder.sink is None:
+    if running is None:
         return
-    if running.run.ended or running.run.remote:
+    if recorder.sink is None:
+        # Guards tell conversations apart by it.
+        running.run.info.session_id = facts.get("session_id", running.run.info.session_id)
+    elif running.run.ended or running.run.remote:
         _send_update(running.trace_id, facts)
     else:
         assign(running.run.info, running.snapshot.take(facts))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, Unpack, cast, overload
 
-from misstep.live import LiveStep, StepFacts, current
+from misstep.live import LiveStep, StepFacts, check_limits, current
 from misstep.wrapping import wrap
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,6 +31,7 @@ class Recording:
         return step
 
     def __enter__(self) -> LiveStep:
+        check_limits()
         self._step = self.start()
         return self._step.__enter__()
 

@@ -34,7 +34,8 @@ def init(endpoint: str | None = None, **options: Unpack[Options]) -> None:
     assign(
         defaults, {name: settings.get(name) for name in ("project", "release", "commit", "prompt_version")}
     )
-    if settings["follow_threads"]:
+    propagation.following = settings["follow_threads"]
+    if propagation.following:
         propagation.follow_threads()
     shutdown()
     recorder.sink, recorder.defaults, recorder.clock = sink, defaults, settings["clock"] or time.time_ns

@@ -27,6 +27,8 @@ if hasattr(os, "register_at_fork"):
 current_step: ContextVar["LiveStep | None"] = ContextVar("misstep_step", default=None)
 # The step that started this thread. A worker started on first use outlives that run, and is then free.
 thread_starter: ContextVar["LiveStep | None"] = ContextVar("misstep_thread_starter", default=None)
+# The innermost frame of `misstep.guards`. It is declared here so that steps and threads need not import them.
+guard_scope: ContextVar[Any] = ContextVar("misstep_guard_scope", default=None)
 # Each is called with the step and the tokens just counted, whether or not anything is being recorded.
 usage_hooks: list[Callable[["LiveStep", Usage], None]] = []
 
@@ -53,6 +55,12 @@ def current() -> "LiveStep | None":
     if step is None and (inherited := thread_starter.get()) and not inherited.run.ended:
         return inherited
     return step
+
+
+def check_limits() -> None:
+    """Raises if a deadline or budget around the caller has run out."""
+    if (frame := guard_scope.get()) is not None:
+        frame.check()
 
 
 class LiveStep:

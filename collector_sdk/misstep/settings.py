@@ -53,7 +53,7 @@ def complete(given: Mapping[str, Any]) -> Settings:
         redact=True,
         redaction_rules=(),
         kafka={},
-        state_dir=_default_state_dir(),
+        state_dir=default_state_dir(),
         queue_bytes=24 << 20,
         spool_bytes=512 << 20,
         exit_timeout=3.0,
@@ -71,7 +71,7 @@ def complete(given: Mapping[str, Any]) -> Settings:
     return completed
 
 
-def _default_state_dir() -> str:
+def default_state_dir() -> str:
     if data_dir := os.environ.get("MISSTEP_DATA_DIR"):
         return f"{data_dir}/sdk"
     return f"{os.environ.get('XDG_STATE_HOME') or '~/.local/state'}/misstep"

@@ -1,13 +1,14 @@
 """Wraps functions, coroutines, generators and async generators so that each call is a step."""
 
 import inspect
-from collections.abc import AsyncGenerator, Callable, Generator, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial, wraps
 from typing import Any
 
-from misstep.live import LiveStep, StepFacts, current, current_step
+from misstep.generators import Turns, relay_async_generator, relay_generator
+from misstep.live import LiveStep, StepFacts, check_limits, current
 from misstep.recorder import recorder
 from misstep.snapshot import VALUE_LIMIT
 
@@ -37,6 +38,7 @@ def wrap(function: Callable[..., Any], name: str, kind: str, facts: StepFacts) -
     name_arguments = _argument_namer(function)
 
     def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> LiveStep:
+        check_limits()
         step = LiveStep(name, kind, current())
         if step.outermost and (interceptor := _interceptor.get()):
             step.run.state[_interceptor] = interceptor  # On the run, so that it reaches the run's threads.
@@ -47,14 +49,18 @@ def wrap(function: Callable[..., Any], name: str, kind: str, facts: StepFacts) -
         return step
 
     if inspect.isasyncgenfunction(function):
-        wrapper = _wrap_async_generator(function, begin)
+        wrapper = relay_async_generator(function, lambda *call: _RecordedTurns(begin(*call)))
     elif inspect.isgeneratorfunction(function):
-        wrapper = _wrap_generator(function, begin)
-    elif inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__):
+        wrapper = relay_generator(function, lambda *call: _RecordedTurns(begin(*call)))
+    elif is_async(function):
         wrapper = _wrap_coroutine(function, begin)
     else:
         wrapper = _wrap_function(function, begin)
     return wraps(function)(wrapper)
+
+
+def is_async(function: Callable[..., Any]) -> bool:
+    return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
 def _argument_namer(function: Callable[..., Any]) -> Callable[[tuple[Any, ...], dict[str, Any]], Any]:
@@ -116,25 +122,17 @@ def _wrap_coroutine(function: Callable[..., Any], begin: _Begin) -> Callable[...
     return call
 
 
-class _Turns:
-    """A generator's step is current only while its body runs, whichever context advances it."""
+class _RecordedTurns(Turns):
+    """What a generator yields is its step's output."""
 
     def __init__(self, step: LiveStep) -> None:
-        self._step = step
-        self._inside: LiveStep | None = step
+        super().__init__(step)
+        self._own = step
         self._items: list[Any] = []
         self._stop = step.snapshot.size + VALUE_LIMIT
 
-    def __enter__(self) -> None:
-        self._outside = current_step.get()
-        current_step.set(self._inside)
-
-    def __exit__(self, *exception: object) -> None:
-        self._inside = current_step.get()
-        current_step.set(self._outside)
-
     def keep(self, item: Any) -> Any:
-        snapshot = self._step.snapshot
+        snapshot = self._own.snapshot
         if recorder.sink and snapshot.size < self._stop:
             self._items.append(snapshot.take(item))
             snapshot.size += 1
@@ -144,59 +142,6 @@ class _Turns:
 
     def end(self, error: BaseException | None) -> None:
         is_text = self._items and all(isinstance(item, str) for item in self._items)
-        if self._step.data.output is None:
-            self._step.data.output = "".join(self._items) if is_text else self._items
-        self._step.end(error)
-
-
-def _wrap_generator(function: Callable[..., Any], begin: _Begin) -> Callable[..., Any]:
-    def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        turns = _Turns(begin(args, kwargs))
-        try:
-            generator = function(*args, **kwargs)
-            advance, message = generator.send, None
-            while True:
-                with turns:
-                    item = advance(message)
-                try:
-                    advance, message = generator.send, (yield turns.keep(item))
-                except GeneratorExit:
-                    with turns:
-                        generator.close()
-                    raise
-                except BaseException as thrown:
-                    advance, message = generator.throw, thrown
-        except StopIteration as stop:
-            turns.end(None)
-            return stop.value
-        except BaseException as error:
-            turns.end(error)
-            raise
-
-    return call
-
-
-def _wrap_async_generator(function: Callable[..., Any], begin: _Begin) -> Callable[..., Any]:
-    async def call(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        turns = _Turns(begin(args, kwargs))
-        try:
-            generator = function(*args, **kwargs)
-            advance, message = generator.asend, None
-            while True:
-                with turns:
-                    item = await advance(message)
-                try:
-                    advance, message = generator.asend, (yield turns.keep(item))
-                except GeneratorExit:
-                    with turns:
-                        await generator.aclose()
-                    raise
-                except BaseException as thrown:
-                    advance, message = generator.athrow, thrown
-        except StopAsyncIteration:
-            turns.end(None)
-        except BaseException as error:
-            turns.end(error)
-            raise
-
-    return call
+        if self._own.data.output is None:
+            self._own.data.output = "".join(self._items) if is_text else self._items
+        self._own.end(error)

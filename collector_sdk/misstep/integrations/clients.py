@@ -7,7 +7,7 @@ from functools import wraps
 from typing import Any, Protocol, TypeVar
 
 from misstep import faults
-from misstep.live import LiveStep, current
+from misstep.live import LiveStep, check_limits, current
 from misstep.recorder import recorder
 
 C = TypeVar("C")
@@ -35,6 +35,7 @@ def instrument(client: C, dialects: Mapping[str, Callable[[], Dialect]]) -> C:
     request, copy = target.request, target.copy
 
     def send(cast_to: Any, options: Any, *args: Any, **kwargs: Any) -> Any:
+        check_limits()
         if (call := _begin(options, dialects)) is None:
             return request(cast_to, options, *args, **kwargs)
         try:
@@ -44,6 +45,7 @@ def instrument(client: C, dialects: Mapping[str, Callable[[], Dialect]]) -> C:
             raise
 
     async def send_async(cast_to: Any, options: Any, *args: Any, **kwargs: Any) -> Any:
+        check_limits()
         if (call := _begin(options, dialects)) is None:
             return await request(cast_to, options, *args, **kwargs)
         try:

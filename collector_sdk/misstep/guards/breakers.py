@@ -1,0 +1,161 @@
+"""Circuit breakers: after repeated failures, calls are refused at once instead of made."""
+
+from asyncio import CancelledError
+from collections.abc import Callable
+from typing import Any, Self, overload
+
+from misstep.guards import clock
+from misstep.guards.circuit import Circuit, State
+from misstep.guards.deadlines import remaining
+from misstep.guards.errors import BudgetExceeded, Errors, Unavailable, matcher, require
+from misstep.guards.frames import Frame, enclosing, note
+from misstep.guards.guard import BlockGuard, F, Function
+from misstep.guards.partitions import Partitions, Per
+
+_held_open: dict[str, float] = {}
+
+
+class Passage(Frame):
+    """One call through a breaker."""
+
+    # For a call that returned its error instead of raising it.
+    failed = False
+    _era, _probing = -1, False
+
+    def __init__(self, guard: "Breaker", name: str) -> None:
+        self._guard, self._name, self._circuit = guard, name, guard.circuits.mine()
+
+    def __enter__(self) -> Self:
+        if _held_open and (held := _held_for(self._name)):
+            raise self._refusal(held)
+        Frame.__enter__(self)
+        if admitted := self._circuit.admit():
+            self._era, self._probing = admitted
+            if self._probing:
+                note("breaker_half_open", of=self._name)
+        elif not any(outer._probing and outer._circuit is self._circuit for outer in enclosing(Passage)):
+            self.leave()
+            raise self._refusal(self._circuit.wait())
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.leave()
+        healthy = not self.failed if error is None else self._health_after(error)
+        if state := self._circuit.report(self._era, healthy):
+            note(f"breaker_{state}", of=self._name)
+
+    def _health_after(self, error: BaseException) -> bool | None:
+        if isinstance(error, CancelledError) and remaining() == 0:
+            return False
+        if isinstance(error, Unavailable | BudgetExceeded) or not isinstance(error, Exception):
+            return None
+        return not self._guard.matches(error)
+
+    def _refusal(self, seconds: float) -> Unavailable:
+        note("breaker_refused", of=self._name)
+        return Unavailable(self._guard.refusal.format(name=self._name), seconds)
+
+
+class Breaker(BlockGuard[Passage]):
+    refusal = "{name} is unavailable: its circuit breaker is open."
+
+    def __init__(self, failures: int, reset: float, on: Errors, per: Per, name: str | None) -> None:
+        super().__init__()
+        require("failures", failures, 1, whole=True)
+        require("reset", reset, 0)
+        self.name, self.matches = name, matcher(on)
+        self.circuits = Partitions(per, lambda: Circuit(failures, reset)).or_named(name, failures, reset)
+
+    @property
+    def state(self) -> State:
+        """As the caller would find it."""
+        return "open" if self.name and _held_for(self.name) else self.circuits.mine().state
+
+    def _frame(self, name: str | None) -> Passage:
+        return Passage(self, self.name or name or "The block")
+
+
+class Cap(Breaker):
+    """A breaker for one run, whose refusal is addressed to the model."""
+
+    def __init__(self, attempts: int, failed: Callable[[Any], bool] | None, as_text: bool) -> None:
+        require("attempts", attempts, 1, whole=True)
+        super().__init__(attempts, 60, Exception, "run", None)
+        self._failed, self._as_text = failed, as_text
+        self.refusal = "{name} is unavailable. Do not call it again; go on without it, and say so."
+
+    def _function(self, function: Function, name: str) -> Function:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            try:
+                with self._frame(name) as passage:
+                    return self._judged(passage, function(*args, **kwargs))
+            except Unavailable as refusal:
+                return self._answer(refusal)
+
+        return call
+
+    def _coroutine(self, function: Function, name: str) -> Function:
+        async def call(*args: Any, **kwargs: Any) -> Any:
+            try:
+                with self._frame(name) as passage:
+                    return self._judged(passage, await function(*args, **kwargs))
+            except Unavailable as refusal:
+                return self._answer(refusal)
+
+        return call
+
+    def _judged(self, passage: Passage, result: Any) -> Any:
+        passage.failed = self._failed is not None and bool(self._failed(result))
+        return result
+
+    def _answer(self, refusal: Unavailable) -> str:
+        if not self._as_text:
+            raise refusal
+        return f"Error: {refusal}"
+
+
+@overload
+def breaker(function: F, /) -> F: ...
+@overload
+def breaker(
+    *,
+    failures: int = 5,
+    reset: float = 30,
+    on: Errors = Exception,
+    per: Per = "process",
+    name: str | None = None,
+) -> Breaker: ...
+def breaker(
+    function: Any = None,
+    /,
+    *,
+    failures: int = 5,
+    reset: float = 30,
+    on: Errors = Exception,
+    per: Per = "process",
+    name: str | None = None,
+) -> Any:
+    """After `failures` errors in a row, raises `Unavailable` for `reset` seconds. Then one call is tried."""
+    return Breaker(failures, reset, on, per, name).or_applied_to(function)
+
+
+def cap(attempts: int = 3, *, failed: Callable[[Any], bool] | None = None, as_text: bool = False) -> Cap:
+    """Refuses a tool that has failed `attempts` times in a row in this run, whatever the arguments.
+
+    `failed` recognises an error that the tool returns. `as_text` returns the refusal instead of raising it.
+    """
+    return Cap(attempts, failed, as_text)
+
+
+def hold_open(name: str, seconds: float) -> None:
+    """Opens every breaker of this name, or on a function of this name, for `seconds`. 0 lets go."""
+    require("seconds", seconds, 0)
+    if seconds:
+        _held_open[name] = clock.active.now() + seconds
+    else:
+        _held_open.pop(name, None)
+
+
+def _held_for(name: str) -> float:
+    until = _held_open.get(name)
+    return 0.0 if until is None else max(until - clock.active.now(), 0.0)

@@ -1,0 +1,147 @@
+"""Retries that do not multiply: an error that used up its attempts below is not tried again above."""
+
+from collections.abc import AsyncIterator, Iterator
+from time import perf_counter_ns
+from typing import Any, NamedTuple, overload
+
+from misstep.guards import clock
+from misstep.guards.deadlines import remaining
+from misstep.guards.errors import DeadlineExceeded, Errors, Stopped, lineage, matcher, require
+from misstep.guards.frames import Frame, enclosing, note
+from misstep.guards.guard import F, Function, Guard, follow_threads
+from misstep.guards.retry_after import asked_wait
+from misstep.guards.streams import primed, primed_async, streaming, streaming_async
+
+_SPENT = "_misstep_spent"
+_JITTER = 0.5
+
+
+class _Spent(NamedTuple):
+    """Says when and where an error's retries ran out. It travels with the error, even between processes."""
+
+    at_ns: int
+    guard: int
+    depth: int
+
+
+class Attempt(Frame):
+    """One try. As a block it swallows an error that is to be retried, and `wait` then says after how long."""
+
+    wait: float | None = None
+
+    def __init__(self, guard: "Retry", name: str | None, number: int) -> None:
+        self._guard, self._name, self.number = guard, name, number
+        self._started_ns = perf_counter_ns()
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        self.leave()
+        if error is not None and self._guard.matches(error):
+            self.wait = self._wait_after(error)
+        return self.wait is not None
+
+    def _wait_after(self, error: BaseException) -> float | None:
+        guard, depth = self._guard, sum(1 for _ in enclosing(Attempt))
+        facts: dict[str, Any] = {"of": self._name, "attempt": self.number, "error": type(error).__name__}
+        if isinstance(error, Stopped) or any(self._is_final(link, depth) for link in lineage(error)):
+            note("retry_withheld", **facts)
+            return None
+        asked = next((wait for wait in map(asked_wait, lineage(error)) if wait is not None), 0.0)
+        if self.number >= guard.attempts or asked > guard.max_wait:
+            if guard.attempts > 1:
+                vars(error)[_SPENT] = _Spent(perf_counter_ns(), id(guard), depth)
+            note("retry_exhausted", **facts)
+            return None
+        backoff = guard.wait * 2.0 ** min(self.number - 1, 64)
+        jitter = _JITTER * clock.active.random.random()
+        wait = max(min(backoff * (1 + jitter), guard.max_wait), asked + guard.wait * jitter if asked else 0)
+        self.check()
+        if (left := remaining()) is not None and wait >= left:
+            note("retry_out_of_time", **facts)
+            raise DeadlineExceeded("The deadline leaves no time for another attempt.") from error
+        note("retry", wait=round(wait, 3), **facts)
+        return wait
+
+    def _is_final(self, error: BaseException, depth: int) -> bool:
+        """Only what happened during this attempt counts, so an error raised anew gets its retries."""
+        if isinstance(error, Stopped):
+            return error.raised_ns >= self._started_ns
+        spent: _Spent | None = vars(error).get(_SPENT)
+        if spent is None or spent.at_ns < self._started_ns:
+            return False
+        # Otherwise another caller of this same function met the same exception object.
+        return spent.guard != id(self._guard) or spent.depth > depth
+
+
+class Retry(Guard):
+    """A decorator, or for a block: `for attempt in retry(...): with attempt: ...`."""
+
+    def __init__(self, on: Errors, attempts: int, wait: float, max_wait: float) -> None:
+        require("attempts", attempts, 1, whole=True)
+        require("wait", wait, 0)
+        require("max_wait", max_wait, 0)
+        self.matches, self.attempts, self.wait, self.max_wait = matcher(on), attempts, wait, max_wait
+
+    def __iter__(self) -> Iterator[Attempt]:
+        follow_threads()
+        for number in range(1, self.attempts + 1):
+            yield (attempt := Attempt(self, None, number))
+            if attempt.wait is None:
+                return
+            clock.active.sleep(attempt.wait)
+
+    async def __aiter__(self) -> AsyncIterator[Attempt]:
+        follow_threads()
+        for number in range(1, self.attempts + 1):
+            yield (attempt := Attempt(self, None, number))
+            if attempt.wait is None:
+                return
+            await clock.active.sleep_async(attempt.wait)
+
+    def _function(self, function: Function, name: str) -> Function:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            number = 1
+            while True:
+                with Attempt(self, name, number) as attempt:
+                    return function(*args, **kwargs)
+                clock.active.sleep(attempt.wait or 0)
+                number += 1
+
+        return call
+
+    def _coroutine(self, function: Function, name: str) -> Function:
+        async def call(*args: Any, **kwargs: Any) -> Any:
+            number = 1
+            while True:
+                with Attempt(self, name, number) as attempt:
+                    return await function(*args, **kwargs)
+                await clock.active.sleep_async(attempt.wait or 0)
+                number += 1
+
+        return call
+
+    def _generator(self, function: Function, name: str) -> Function:
+        return streaming(self._function(primed(function), name))
+
+    def _async_generator(self, function: Function, name: str) -> Function:
+        return streaming_async(self._coroutine(primed_async(function), name))
+
+
+@overload
+def retry(function: F, /) -> F: ...
+@overload
+def retry(*, on: Errors = Exception, attempts: int = 3, wait: float = 0.1, max_wait: float = 60) -> Retry: ...
+def retry(
+    function: Any = None,
+    /,
+    *,
+    on: Errors = Exception,
+    attempts: int = 3,
+    wait: float = 0.1,
+    max_wait: float = 60,
+) -> Any:
+    """Makes up to `attempts` calls, then raises the last error itself.
+
+    The pause starts at `wait` seconds and doubles, with jitter, up to `max_wait`. It is never shorter than a
+    `Retry-After`; one beyond `max_wait` ends the retries.
+    """
+    return Retry(on, attempts, wait, max_wait).or_applied_to(function)

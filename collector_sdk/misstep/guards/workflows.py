@@ -1,0 +1,74 @@
+"""A scope for idempotent calls that outlasts the process."""
+
+from os import PathLike
+from pathlib import Path
+from threading import Lock
+from typing import Self
+from uuid import UUID
+
+from misstep.guards.checkpoints import Checkpoints, sweep
+from misstep.guards.errors import require
+from misstep.guards.frames import Frame
+from misstep.guards.guard import BlockGuard
+from misstep.guards.handles import Handles
+from misstep.guards.memo import Memo
+from misstep.settings import default_state_dir
+
+_LONGEST_KEEP = 100 * 365 * 86400
+# Blocks that are open under one id at the same time share their running calls.
+_visits: dict[Path, list["Visit"]] = {}
+_lock = Lock()
+
+
+class Visit(Frame):
+    """One entry into a workflow."""
+
+    memo: Memo
+
+    def __init__(self, checkpoints: Checkpoints) -> None:
+        self._checkpoints = checkpoints
+        self.handles = Handles()
+
+    def forget(self) -> None:
+        """Deletes the workflow's checkpoints, so that its id starts afresh."""
+        self.memo.executions.clear()
+        self._checkpoints.delete()
+
+    def __enter__(self) -> Self:
+        sweep(self._checkpoints.folder.parent)
+        Frame.__enter__(self)
+        with _lock:
+            others = _visits.setdefault(self._checkpoints.folder, [])
+            self.memo = others[0].memo if others else Memo(self._checkpoints)
+            others.append(self)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.leave()
+        with _lock:
+            _visits[self._checkpoints.folder].remove(self)
+            if not _visits[self._checkpoints.folder]:
+                del _visits[self._checkpoints.folder]
+
+
+class Workflow(BlockGuard[Visit]):
+    def __init__(self, checkpoints: Checkpoints) -> None:
+        super().__init__()
+        self._checkpoints = checkpoints
+
+    def _frame(self, name: str | None) -> Visit:
+        return Visit(self._checkpoints)
+
+
+def workflow(
+    workflow_id: str | int | UUID, *, keep: float = 86400, directory: str | PathLike[str] | None = None
+) -> Workflow:
+    """Results of `idempotent` calls in the block are kept on disk for `keep` seconds.
+
+    A later block with the same id, in any process, gets them instead of making the calls again.
+    """
+    if not isinstance(workflow_id, str | int | UUID) or not str(workflow_id).strip():
+        raise ValueError(f"A workflow needs an id that is its own, such as an order's, not {workflow_id!r}.")
+    require("keep", keep, 0)
+    root = Path(directory or f"{default_state_dir()}/checkpoints").expanduser().absolute()
+    return Workflow(Checkpoints(root, str(workflow_id), min(keep, _LONGEST_KEEP)))
