@@ -16,7 +16,7 @@ _REQUEST_RADIUS = 0.45
 _WORDS_RADIUS = 0.15
 # DBSCAN needs all pairwise distances, so it sees the commonest signatures, and the rest join their nearest.
 _ROUND = 1500
-_FEW = 64
+_FEW = 300
 # A request seen fewer times than this is no pattern of its own.
 _LEAST_REQUESTS = 4
 
@@ -81,7 +81,7 @@ def _unchain(distances: Vectors, radius: float) -> NDArray[np.intp]:
 
 
 def _pool_rare(clusters: list[list[Point]]) -> list[list[Point]]:
-    """Rare requests share only their last action. They are pooled by agent, and what is still rare, as one."""
+    """Rare requests share only their last action. They pool by agent, and what is still rare, as one."""
     by_agent: dict[str | None, list[Point]] = defaultdict(list)
     for members in clusters:
         for point in () if _is_common(members) else members:
