@@ -1,5 +1,6 @@
 """Reads the free-form values that steps hold."""
 
+import ast
 import re
 from typing import Any
 
@@ -10,6 +11,7 @@ CJK_RUN = re.compile(f"[{_CJK}]+")
 _WORD = re.compile(f"[^\\W_{_CJK}]+")
 _NAME_PART = re.compile(f"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[{_CJK}]+")
 _FIGURE = re.compile(r"\d(?:[\d,.]*\d)?")
+_LONGEST_REPR = 2000
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 _encode_sorted = msgspec.json.Encoder(enc_hook=str, order="sorted").encode
 
@@ -29,7 +31,12 @@ def canonical(value: Any) -> bytes:
 
 
 def parsed(value: Any) -> Any:
-    """The object or list that a JSON text holds; any other value is returned as it is."""
+    """The object or list that a text holds as JSON or as Python prints it; else the value as it is."""
+    if isinstance(value, str) and value.startswith("{'") and len(value) < _LONGEST_REPR:
+        try:
+            return msgspec.json.decode(_encode(ast.literal_eval(value)))
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return value
     if isinstance(value, str) and value[:1] in ("{", "["):
         try:
             return msgspec.json.decode(value)

@@ -8,6 +8,8 @@ _WORDING = {
     "turn_limit": r"recursion ?limit|graphrecursion|max(imum)?[ _]?(number of )?"
     r"(turns|steps|iterations|messages|rounds|hops|hand-?offs|tool calls|polls)"
     r"|(turn|step|iteration|hand-?off)s?[ _]?(limit|budget|cap\b)|request_limit|too many (turns|steps|iter)"
+    r"|(limit|budget|cap) of \d+ (steps|turns|iterations|rounds)"
+    r"|(after|exceeded) \d+ (steps|turns|iterations)"
     r"|最大(轮|步|迭代)|(轮|步)[数次].{0,4}(上限|限制)",
     "context_length": r"context[ _]?(length|window)|maximum context|(prompt|input) (is )?too (long|large)"
     r"|exceeds (what )?the model"
@@ -85,6 +87,8 @@ _SUBJECTS = [
 TRANSIENT = frozenset({"rate_limit", "timeout", "unreachable", "server_error"})
 # These come from outside, whatever the agent sent.
 EXTERNAL = TRANSIENT | {"auth", "permission"}
+# The call itself was wrong, in ways that only the rest of the message tells apart.
+REFUSALS = frozenset({"missing", "not_found", "invalid"})
 # Two errors of such a class from one source are one fault, however they are worded.
 SELF_EXPLAINING = (EXTERNAL - {"server_error"}) | {
     "turn_limit",

@@ -4,10 +4,10 @@ from collections import defaultdict
 import pytest
 
 from misstep.assembly import assemble
-from misstep.model import Feedback, Fragment, Step
+from misstep.model import Event, Feedback, Fragment, Step
 from misstep_analysis.diagnosis import diagnose
 from misstep_ingest.files import ReadOptions, read_paths
-from tests.analysis.runs import agent, diagnosed, kinds, llm, step, tool
+from tests.analysis.runs import SECOND, START, agent, diagnosed, kinds, llm, step, tool
 
 ORDER = {"order": "A1"}
 DOWN = "503 Service Unavailable"
@@ -50,6 +50,20 @@ FAILURES = {
         llm("Dra", input="Draft a brief on rail freight", finish_reason="length"),
         llm("Fine.", input="Polish this: Dra"),
     ),
+    "a read does not make up for a write": (
+        "glossed_over",
+        tool("update_order", ORDER, error=DOWN),
+        tool("get_order", ORDER),
+        DONE,
+    ),
+    "error after some content": ("glossed_over", tool("fetch", output="A 12\n[ERROR] upstream failed"), DONE),
+    "error in an envelope": ("glossed_over", tool("lookup", output="{'result': {'error': 'quota'}}"), DONE),
+    "error from a sub-agent": ("glossed_over", agent("clerk", llm(), output="Error: no access"), DONE),
+    "passed back and forth": (
+        "no_answer",
+        *[step("handoff", to) for to in "ab" * 4],
+        llm("I can't do this."),
+    ),
     "nothing retrieved": ("gave_up", tool("search_kb", output=[]), llm("Our pages say nothing about that.")),
     "figures from nowhere": ("unsupported", tool("search_kb", output=[]), llm("The warranty is 36 months.")),
     "rounds without content": ("no_answer", *[llm(), tool("lookup", output=None)] * 5),
@@ -68,6 +82,15 @@ SUCCESSES = {
     "reply continued": (llm("Your or", finish_reason="length"), DONE),
     "error is null": (tool("lookup", output={"error": None, "errors": 0, "state": "shipped"}), DONE),
     "answer about errors": (tool("lookup"), llm("Error 504 means we could not connect. Try again later.")),
+    "a ticket about an error": (
+        tool("get_ticket", output={"id": 1, "title": "x", "owner": "b", "error": "NPE"}),
+        DONE,
+    ),
+    "another source had it": (
+        tool("search_kb", output=[]),
+        tool("get_order", output="Friday"),
+        llm("Not before Friday."),
+    ),
     "log line": (tool("read_logs", output="ERROR: disk full"), DONE),
     "empty is the answer": (tool("list_orders", output=[]), llm("You have no orders.")),
     "paging": (*[tool("list_orders", {"page": page}, [page]) for page in range(6)], DONE),
@@ -92,12 +115,20 @@ def test_failure(case):
 def test_healthy_look_alike(case):
     summary = diagnosed(*SUCCESSES[case])
     assert (summary.outcome, summary.signature, summary.suspects) == ("success", None, [])
-    assert kinds(summary) <= {"tool_error", "llm_error"}
+    assert kinds(summary) <= {"tool_error", "llm_error", "empty_retrieval"}
 
 
 def test_a_stated_outcome_outranks_the_steps():
     assert diagnosed(tool("lookup"), error="crash", info={"outcome": "success"}).outcome == "success"
     assert diagnosed(DONE, info={"feedback": Feedback(score=0)}).outcome == "failure"
+
+
+def test_a_guards_fallback_makes_good_only_what_it_guarded():
+    fell_back = [Event("guard.fallback", START + 2 * SECOND, {"since_sequence": 2})]
+    broken, sound = tool("pay", error=DOWN), tool("lookup")
+    assert diagnosed(sound, broken, DONE, events=fell_back).outcome == "success"
+    assert diagnosed(broken, sound, DONE, events=fell_back).outcome == "failure"
+    assert diagnosed(sound, sound, sound, broken, DONE, events=fell_back).outcome == "failure"
 
 
 def test_a_pause_lasts_until_the_model_is_called_again():

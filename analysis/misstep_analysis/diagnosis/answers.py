@@ -11,6 +11,7 @@ _GIVES_UP = re.compile(
     r"|find|manage|get any)|(?:i|we) (?:have|found) no (?:\w+ )?(?:information|answer|details|way|docs)"
     r"|no (?:\w+ )?information (?:on|about|is|was)|(?:i|we) failed to|(?:i'm|i am) not sure|giv(?:e|ing) up"
     r"|(?:having|ran into|run into|experiencing|hit) (?:\w+ ){0,2}(?:trouble|problem|issue|difficult|snag)"
+    r"|(?:not|n't) enough (?:information|material|context|data|evidence)|insufficient (?:inform|context|data)"
     r"|something went wrong|try (?:again|back) (?:later|in|shortly|soon|tomorrow)|check back later"
     r"|(?:is|are|'s) (?:currently |temporarily )(?:unavailable|down)|(?:not|n't) (?:possible|available) "
     r"(?:right now|at the moment)|(?:n't|not) (?:covered|documented|in (?:my|our|the) (?:knowledge|doc)))"
@@ -29,7 +30,8 @@ _MADE_DO = re.compile(
     r"|\d of (?:the )?\d+ (?:sources|pages|results|providers)|(?:was|were) skipped)|改用|备用|已跳过"
 )
 _DENIES = re.compile(
-    r"\b(?:no|not|none|nothing|cannot|sorry|unfortunately|insufficient)\b|n't|[没无未不]|抱歉"
+    r"\b(?:no(?! worries| problem)|not|none|nothing|cannot"
+    r"|sorry|unfortunately|insufficient)\b|n't|[没无未不]|抱歉"
 )
 _ENDS = 600
 
@@ -47,6 +49,10 @@ def makes_do(answer: str) -> bool:
     text = _ends(answer)
     ends = [found.end() for found in _MADE_DO.finditer(text)]
     return bool(ends) and not _GIVES_UP.search(text, ends[-1])
+
+
+def apologises(answer: str) -> bool:
+    return bool(_REGRETS.search(_ends(answer)))
 
 
 def admits_nothing_found(answer: str) -> bool:

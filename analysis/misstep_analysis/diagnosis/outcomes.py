@@ -24,6 +24,7 @@ ENDINGS = {
     "answered": "finished normally",
 }
 _LONGEST_LIMIT_NOTICE = 300
+_REPEATED_HANDOFFS = 3
 
 
 @dataclass(slots=True)
@@ -79,7 +80,8 @@ def _after_trouble(run: Run, top: Node, stuck: list[Loop]) -> Verdict:
         return Verdict("failure", ending, source)
 
     if broken and not (made_do and not any(tool_names.writes(node.label) for node in broken)):
-        return failure("gave_up" if gave_up else "glossed_over" if answer else "unmended", broken)
+        owned_up = gave_up or answers.apologises(answer)
+        return failure("gave_up" if owned_up else "glossed_over" if answer else "unmended", broken)
     if gave_up and stuck:
         return Verdict("failure", "gave_up", out_of_turns(run, top, stuck))
     if gave_up and (empty or patched):
@@ -88,7 +90,8 @@ def _after_trouble(run: Run, top: Node, stuck: list[Loop]) -> Verdict:
         return failure("unmended", run.replies[-1:])
     searches = [call for call in run.calls if call.seeks_knowledge]
     if searches and set(searches) <= set(empty):
-        if answers.admits_nothing_found(answer) and not made_do:
+        in_the_dark = all(call.trouble for call in run.calls if call.index > searches[-1].index)
+        if in_the_dark and answers.admits_nothing_found(answer) and not made_do:
             return failure("gave_up", searches)
         if answers.unsupported_figures(run):
             return failure("unsupported", searches)
@@ -107,10 +110,12 @@ def _ran_out_of_turns(run: Run, top: Node, loops: list[Loop]) -> bool:
         return False
     if len(run.answer) < _LONGEST_LIMIT_NOTICE and classify(None, run.answer, None) == "turn_limit":
         return True
+    if not repeats[-1].is_call:
+        return len(repeats) > _REPEATED_HANDOFFS and not run.troubled and answers.gives_up(run.answer)
     # Ending on a tool is normal for some agents; ending on one more round of the same tool is not.
     # The last call that the model asked for may have left no step.
     last_turn = repeats[-1].turn + run.cut_short
-    if not (repeats[-1].is_call and last_turn >= len(run.replies) > repeats[0].turn + 1):
+    if not last_turn >= len(run.replies) > repeats[0].turn + 1:
         return False
     said = run.answer if top.children and top.step.output else ""
     if said and not answers.admits_nothing_found(said) and not any(loop.stuck for loop in loops):

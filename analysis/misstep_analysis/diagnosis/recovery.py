@@ -7,7 +7,7 @@ from typing import Literal
 from misstep_analysis.content import overlap, text_of, words
 from misstep_analysis.diagnosis import tool_names
 from misstep_analysis.diagnosis.run import Node, Run
-from misstep_analysis.faults import EXTERNAL
+from misstep_analysis.faults import REFUSALS
 
 Cure = Literal["sure", "likely"] | None
 
@@ -23,18 +23,26 @@ def mark_cures(run: Run) -> None:
     # Parents come first: redoing a step makes good whatever went wrong inside it.
     inherited: dict[Node | None, Cure] = {}
     for node in run.walk:
-        cure = inherited.get(node.parent)
+        cure = "sure" if _was_fallen_back_from(node) else inherited.get(node.parent)
         if node.trouble:
             own = cures.of(node)
             cure = node.trouble.cure = own if own == "sure" else cure or own
-        elif any(event.name.endswith("fallback") for event in node.step.events):
-            cure = "sure"
         inherited[node] = cure
     # And a step that only passed on its last child's error is made good with that child.
     for node in reversed(run.walk):
         if node.trouble and node.failed and node.parent and node.children and not node.trouble.cure:
             last = max(node.children, key=lambda child: child.step.end_ns)
             node.trouble.cure = last.trouble.cure if last.trouble and last.failed else None
+
+
+def _was_fallen_back_from(node: Node) -> bool:
+    """Whether it ran under a guard of its caller's that then fell back. Other steps of the caller did not."""
+    for event in node.parent.step.events if node.parent else ():
+        since = event.attributes.get("since_sequence")
+        guarded = not isinstance(since, int) or node.step.sequence >= since
+        if event.name.endswith("fallback") and guarded and node.step.start_ns <= event.at_ns:
+            return True
+    return False
 
 
 def alike(first: Node, second: Node) -> float:
@@ -55,8 +63,6 @@ class _Cures:
             self._requests[node.label, node.turn].add(node.request)
 
     def of(self, node: Node) -> Cure:
-        if any(event.name.endswith("fallback") for event in node.step.events):
-            return "sure"
         if node.step.kind == "llm":
             return self._asked_again(node)
         return self._absorbed(node) or self._redone(node) or self._replaced(node)
@@ -126,10 +132,9 @@ def _does_same_job(node: Node, later: Node, is_next: bool) -> bool:
     if topic and topic == other_topic:
         return True
     # What is left is weak evidence, as a plan's next tool often has the same topic or arguments. It counts
-    # only where an agent plainly saw an outage, or an empty result, and turned straight to another source.
-    seen = node.trouble is not None and (
-        not node.failed or (not node.trouble.silent and node.trouble.fault in EXTERNAL)
-    )
+    # only where an agent plainly saw a breakdown, or an empty result, and turned straight to another source.
+    trouble = node.trouble
+    seen = trouble and (not node.failed or not (trouble.silent or trouble.fault in REFUSALS))
     if not (is_next and seen and (later.step.agent == node.step.agent or not node.is_call)):
         return False
     return bool(topic & other_topic) or (node.is_call and bool(node.arguments) and alike(node, later) >= 0.8)

@@ -22,6 +22,10 @@ _ERROR_TALK = re.compile(
     r"|.{0,8}(?:失败|超时|不可用)(?:[:：，。]|$)",
     re.IGNORECASE,
 )
+# A result that turns into an error part of the way through.
+_ERROR_TAIL = re.compile(
+    r"(?:\[(?:error|错误)[\]:：]|\n(?:\w*error|错误)[:：])[^\n]{3,200}\s*$", re.IGNORECASE
+)
 _STATUS_PAGE = re.compile(r"(?:<[^>]{1,60}>\s*){0,5}(?:HTTP\S* |Error:? )?[45]\d\d\b", re.IGNORECASE)
 _NOTHING_TEXT = re.compile(
     r"\W{0,2}(?:(?:no|0|zero) (?:\w+ ){0,2}"
@@ -45,10 +49,13 @@ _REMARK_KEYS = {
     "took_ms",
     "source",
 }
+_MESSAGE_KEYS = ("message", "detail", "reason", "msg", "body", "content")
+_ENVELOPE_KEYS = {*_STATUS_KEYS, *_MESSAGE_KEYS, *_REMARK_KEYS, "request_id", "retry_after", "type", "url"}
 _PAGING_KEY = re.compile(r"next|cursor|page|more|offset|continuation", re.IGNORECASE)
 # Exporters cut attributes to a set length, which is rarely below this.
 _RECORDER_LIMIT = 1000
 _LONGEST_ERROR_TEXT = 4000
+_SHORT = 400
 
 
 def judge_call(node: Node) -> Trouble | None:
@@ -56,35 +63,61 @@ def judge_call(node: Node) -> Trouble | None:
     result = parsed(node.step.output)
     if tool_names.gives_answer(node.label):
         return None
+    if (
+        isinstance(result, list)
+        and len(result) == 1
+        and isinstance(result[0], dict)
+        and not node.seeks_knowledge
+    ):
+        return _error_in_fields(node, result[0])
     if isinstance(result, dict):
-        return error_in_fields(node, result) or _fragment_in_fields(result) or _emptiness(node, result)
+        inner = result.get("result") or result.get("data")
+        return (
+            _error_in_fields(node, result)
+            or (_error_in_fields(node, inner) if isinstance(inner, dict) else None)
+            or _fragment_in_fields(result)
+            or _emptiness(node, result)
+        )
     if isinstance(result, str):
         return _error_in_text(node, result) or broken_off(node, result) or _emptiness(node, result.strip())
     return _emptiness(node, result)
 
 
-def error_in_fields(node: Node, result: dict[str, Any]) -> Trouble | None:
+def judge_stage(node: Node) -> Trouble | None:
+    """The same for an agent or a plain step, whose prose may well speak of errors."""
+    result = parsed(node.step.output)
+    if isinstance(result, dict):
+        return _error_in_fields(node, result)
+    if not isinstance(result, str) or node.parent is None:
+        return None
+    if _ERROR_TEXT.match(result, 0, 200) and len(result) < _SHORT:
+        return read_error(result, silent=True)
+    return None if node.children else broken_off(node, result)
+
+
+def _error_in_fields(node: Node, result: dict[str, Any]) -> Trouble | None:
     """An error reported the way APIs do. `error: null` and an error count are no errors."""
     error = result.get("error") or (len(result) <= 2 and not result.get("data") and result.get("errors"))
     if not isinstance(error, str | dict | list) or str(error).lower() in ("none", "null", "false"):
         error = result.get("error") is True
     details = error if isinstance(error, dict) else result
+    said = [details[key] for key in _MESSAGE_KEYS if details.get(key)]
     codes = (fields.get(key) for fields in (details, result) for key in _STATUS_KEYS)
     code = next((code for code in codes if isinstance(code, int) and 400 <= code < 600), None)
     state = result.get("status")
-    if not (
-        error
-        or ((code and not tool_names.reads(node.label)) or (code and len(result) <= 3))
-        or True in (result.get("isError"), result.get("is_error"))
+    flagged = (
+        True in (result.get("isError"), result.get("is_error"))
         or result.get("success") is False
         or result.get("ok") is False
-        or state in ("error", "ERROR")
-        # A job's or a payment's status is data to the tool that only reads it.
         or (state in ("failed", "failure", "FAILED") and tool_names.writes(node.label))
-    ):
+    )
+    if not (flagged or error or code or state in ("error", "ERROR")):
         return None
-    said = (details.get(key) for key in ("message", "detail", "reason", "msg", "body", "content"))
-    message = _plain(next(filter(None, said), None))
+    # A ticket or a job that a tool merely read may have an error or a status of its own.
+    payload = sum(bool(value) for key, value in result.items() if key not in _ENVELOPE_KEYS)
+    if not flagged and tool_names.reads(node.label) and payload >= (3 if error or said else 1):
+        return None
+    message = _plain(said[0]) if said else ""
     if isinstance(error, str | list):
         message = f"{_plain(error)}: {message}" if message else _plain(error)
     message = excerpt(message or text_of(result), 400)
@@ -130,12 +163,16 @@ def _plain(value: Any) -> str:
 
 
 def _error_in_text(node: Node, text: str) -> Trouble | None:
-    found = bool(_ERROR_TEXT.match(text, 0, 200))
-    if not found and len(text) < 400 and (text[:1] == "<" or not node.seeks_knowledge):
-        found = bool(_ERROR_TALK.match(text) or (_STATUS_PAGE.match(text) and status_in(text)))
-    if not found or len(text) > _LONGEST_ERROR_TEXT or tool_names.quotes_errors(node.label):
+    if tool_names.quotes_errors(node.label):
         return None
-    return read_error(text, silent=True)
+    if len(text) <= _LONGEST_ERROR_TEXT and _ERROR_TEXT.match(text, 0, 200):
+        return read_error(text, silent=True)
+    if node.seeks_knowledge and not text.startswith("<"):
+        return None
+    if len(text) < _SHORT and (_ERROR_TALK.match(text) or (_STATUS_PAGE.match(text) and status_in(text))):
+        return read_error(text, silent=True)
+    tail = _ERROR_TAIL.search(text[-_SHORT:])
+    return read_error(tail[0].strip(), silent=True) if tail else None
 
 
 def _fragment_in_fields(result: dict[str, Any]) -> Trouble | None:

@@ -33,7 +33,7 @@ _KNOWLEDGE = _stems(
     "retriever retrieval kb knowledge faq docs doc documents documentation wiki rag vector web articles help "
     "manual papers corpus literature"
 )
-_QUOTES = _stems("log logs grep tail stacktrace")
+_QUOTES = _stems("log logs grep tail stacktrace cat")
 _FILLER = _READS | _stems("api tool call run execute service by for from to of v data info primary")
 
 
@@ -87,7 +87,8 @@ def topic(name: str) -> frozenset[str]:
 def same_write(first: str, second: str) -> bool:
     """Whether two names suggest two ways to make one change, as `send_email` and `send_email_smtp` do."""
     one, other = topic(first), topic(second)
-    return writes(first) and bool(one & other) and (stands_in(second) or one <= other or other <= one)
+    both = writes(first) and not reads(second)
+    return both and bool(one & other) and (stands_in(second) or one <= other or other <= one)
 
 
 def hands_over(name: str) -> bool:

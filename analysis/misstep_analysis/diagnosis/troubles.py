@@ -25,8 +25,9 @@ def _trouble(node: Node) -> Trouble | None:
         return None
     if node.is_call:
         return results.judge_call(node)
-    if step.kind == "agent" and isinstance(step.output, dict):
-        return results.error_in_fields(node, step.output)
+    # What a plain step with steps inside it returns is only theirs, passed on.
+    if step.kind == "agent" or (step.kind == "step" and not node.children and not node.call):
+        return results.judge_stage(node)
     return None
 
 

@@ -12,14 +12,13 @@ from numpy.typing import NDArray
 from misstep_analysis.content import CJK_RUN, canonical, name_parts, words
 from misstep_analysis.diagnosis.signatures import UNEXPLAINED
 from misstep_analysis.embedding import Vectors
-from misstep_analysis.faults import BY_STATUS, EXTERNAL, SELF_EXPLAINING, classify
+from misstep_analysis.faults import BY_STATUS, EXTERNAL, REFUSALS, SELF_EXPLAINING, classify
 from misstep_analysis.grouping.glossary import in_english
 from misstep_storage.summary import Signature
 
 _MASK = re.compile(r"<\w+>")
 _GREETING = re.compile(r"^(?:(?:hi|hello|hey|bonjour|good \w+)(?: there)?|你好|您好)\W+", re.IGNORECASE)
 _VAGUE_TYPES = {"Exception", "Error", "RuntimeError", "ValueError", "ToolError", "ToolException", "APIError"}
-_BROAD_CLASSES = {"missing", "not_found", "invalid"}
 _WORD_SLOTS = 512
 # So far that no average over a cluster brings the two together.
 _NEVER = 1e7
@@ -115,7 +114,7 @@ def _traits(signatures: Sequence[Signature]) -> list[tuple[Sequence[object], flo
         # A service that is down may refuse connections or let them time out.
         (["unreachable" if fault == "timeout" else fault for fault in plain], 0, _NEVER),
         (faults, -0.12, 0.15),
-        ([None if fault in _BROAD_CLASSES | SELF_EXPLAINING else fault for fault in faults], -0.3, 0.3),
+        ([None if fault in REFUSALS | SELF_EXPLAINING else fault for fault in faults], -0.3, 0.3),
         # A type that the whole family shares, such as an API client's one error, tells little.
         (types, -0.2 if len(set(types)) > 1 else -0.1, 0.1),
         ([one.subject for one in signatures], -0.3, 0.4),
