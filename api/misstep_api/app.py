@@ -10,8 +10,10 @@ from fastapi_offline import FastAPIOffline
 from starlette.concurrency import run_in_threadpool
 
 from misstep_api import routes
+from misstep_api.activity import Activity
 from misstep_api.discovery import exported_by
 from misstep_api.keys import KeyRing
+from misstep_api.receiving import Receiver
 from misstep_api.scheduler import Scheduler
 from misstep_api.web.access import Gate, LocalOnly, is_loopback
 from misstep_api.web.errors import explain_errors
@@ -24,9 +26,11 @@ from misstep_storage.contract import BadRequest
 def create_app(services: Services) -> FastAPI:
     """Raises `BadRequest` if the server would be open to other machines with no keys."""
 
+    activity = Activity()
+
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        scheduler = Scheduler(services)
+        scheduler = Scheduler(services, activity)
         scheduler.start()
         yield
         await run_in_threadpool(scheduler.stop)
@@ -41,6 +45,8 @@ def create_app(services: Services) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.services = services
+    # Built now, so that a bad setting stops the start, and sends need no store in cluster mode.
+    app.state.receiver = Receiver(services.pipeline, activity)
     app.state.gate = gate = _gate(services)
     if not gate.required:
         app.add_middleware(LocalOnly)

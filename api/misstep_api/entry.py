@@ -2,6 +2,7 @@
 
 import gc
 import importlib.util
+import io
 import sys
 
 _SERVER_MODULES = ("click", "rich", "fastapi", "uvicorn", "zstandard", "sklearn", "onnxruntime")
@@ -14,6 +15,9 @@ def main() -> None:
     gc.set_threshold(100_000, 20, 20)
     # A thread that comes back from SQLite waits this long for the interpreter while another computes.
     sys.setswitchinterval(0.0005)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Traces hold any text, and a terminal or pipe may not.
+        sys.stdout.reconfigure(errors="replace")
     from misstep_api.cli import cli
 
     cli(prog_name="misstep")

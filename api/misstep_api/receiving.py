@@ -7,7 +7,7 @@ import anyio
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
-from misstep_api.wiring import Services
+from misstep_api.activity import Activity
 from misstep_ingest import metrics
 from misstep_ingest.admission import Admission, Refusal, check_size, inflate
 from misstep_ingest.pipeline import Pipeline, Receipt
@@ -19,8 +19,9 @@ _THREADS = 4
 log = logging.getLogger(__name__)
 
 
-class _Receiver:
-    def __init__(self, pipeline: Pipeline) -> None:
+class Receiver:
+    def __init__(self, pipeline: Pipeline, activity: Activity) -> None:
+        self.activity = activity
         self._pipeline = pipeline
         self._admission = Admission(pipeline.settings)
         self._threads = anyio.CapacityLimiter(_THREADS)
@@ -47,17 +48,12 @@ class _Receiver:
         return receipt
 
 
-async def receive(
-    request: Request, services: Services, accept: Callable[[Pipeline, bytes], Receipt]
-) -> Receipt:
+async def receive(request: Request, accept: Callable[[Pipeline, bytes], Receipt]) -> Receipt:
     """Runs `accept` on the inflated body, in a thread."""
-    state = request.app.state
+    receiver: Receiver = request.app.state.receiver
     try:
-        if not hasattr(state, "receiver"):
-            pipeline = await anyio.to_thread.run_sync(lambda: services.pipeline)
-            state.receiver = getattr(state, "receiver", None) or _Receiver(pipeline)
-        receiver: _Receiver = state.receiver
-        return await receiver.receive(request, accept)
+        with receiver.activity:
+            return await receiver.receive(request, accept)
     except Refusal as error:
         refusal = error
     except (BadRequest, ClientDisconnect) as error:

@@ -9,16 +9,19 @@ from collections.abc import Callable
 import prometheus_client
 
 from misstep_analysis.backlog import diagnose_batch
+from misstep_api.activity import Activity
 from misstep_api.jobs import Job, all_jobs
 from misstep_api.wiring import Services
 from misstep_storage.contract import PARTITIONS
 
+_BATCH = 25
 _IDLE_SECONDS = 0.2
+_QUIET_SECONDS = 0.01
 _FIRST_RUN_SECONDS = 60.0
 _RETRY_SECONDS = 5.0
 _STOP_SECONDS = 5.0
-# While steps pour in, background work takes about a tenth of the time, until it is this far behind.
-_YIELD_FACTOR = 9
+# While requests come with no gap, diagnosis takes a twentieth of the time, until it is overdue.
+_YIELD_FACTOR = 19
 _MAX_DELAY_SECONDS = 60.0
 
 _FAILURES = prometheus_client.Counter("misstep_job_failures", "Background jobs that raised", ["job"])
@@ -29,7 +32,8 @@ log = logging.getLogger(__name__)
 class Scheduler:
     """One thread keeps up with arriving traces, and one runs each job."""
 
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, ingest: Activity) -> None:
+        self._ingest = ingest
         self._services = services
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
@@ -73,14 +77,14 @@ class Scheduler:
 
     def _keep_up(self) -> float:
         store, began = self._services.store, time.monotonic()
-        before = store.backlog()
-        diagnosed = diagnose_batch(store, limit=50)
-        if not diagnosed:
+        diagnosed = diagnose_batch(store, limit=_BATCH)
+        overdue = began - self._caught_up_at > _MAX_DELAY_SECONDS
+        # The text index comes second, but must not wait for ever behind a steady stream.
+        indexing = (diagnosed < _BATCH or overdue) and store.catch_up()
+        if diagnosed < _BATCH and not indexing:
             self._caught_up_at = began
-            return 0 if store.catch_up() else _IDLE_SECONDS
-        arriving = store.backlog() > before - diagnosed
-        if arriving and began - self._caught_up_at < _MAX_DELAY_SECONDS:
-            return min((time.monotonic() - began) * _YIELD_FACTOR, 1.0)
-        if arriving:
-            store.catch_up()
+            return _IDLE_SECONDS
+        resume_at = began + (time.monotonic() - began) * (1 + _YIELD_FACTOR)
+        while not overdue and not self._ingest.quiet_for(_QUIET_SECONDS) and time.monotonic() < resume_at:
+            time.sleep(_QUIET_SECONDS)
         return 0

@@ -63,6 +63,8 @@ def _check_step(step: Step, settings: IngestSettings) -> Step:
         and 0 <= usage.cache_read_tokens + usage.cache_write_tokens < _MOST_TOKENS
     ):
         raise _Invalid("token counts must be between 0 and 2**40")
+    if usage:
+        _check_range("cost_usd", usage.cost_usd, 0, 1e9)
     step, size = _storable(step, settings)
     return _shortened(step, settings.max_step_bytes) if size > settings.max_step_bytes else step
 
@@ -76,14 +78,22 @@ def _check_update(update: Update, settings: IngestSettings) -> Update:
     return update
 
 
+def _check_range(name: str, number: float | None, least: float, most: float) -> None:
+    """These numbers are summed over all traces, so one absurd value would spoil every total."""
+    if number is not None and not least <= number <= most:
+        raise _Invalid(f"{name} must be between {least:g} and {most:g}, not {number:g}")
+
+
 def printable(text: str) -> str:
     """With visible substitutes for NUL and for lone surrogates, which stores refuse."""
     return _SURROGATE.sub("\ufffd", text.replace("\0", "\u2400"))
 
 
 def _storable(item: Item, settings: IngestSettings) -> tuple[Item, int]:
-    if item.trace and item.trace.sample_weight and not 0 < item.trace.sample_weight <= 1e9:
-        raise _Invalid("sample_weight must be between 0 and 1e9")
+    if info := item.trace:
+        _check_range("sample_weight", info.sample_weight, 0, 1e9)
+        _check_range("business_value", info.business_value, -1e15, 1e15)
+        _check_range("a feedback score", info.feedback.score if info.feedback else None, 0, 1)
     try:
         encoded = _encode(item)
     except (UnicodeEncodeError, RecursionError):

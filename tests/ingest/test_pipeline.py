@@ -166,3 +166,19 @@ def test_letters_are_capped_and_go_with_their_trace():
         assert pipeline.dead_letters.count() == 3
         services.store.erase(["t5"])
         assert pipeline.dead_letters.count() == 2
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"usage": {"cost_usd": 1.7e308}}, "cost_usd"),
+        ({"trace": {"business_value": -1.7e308}}, "business_value"),
+        ({"trace": {"feedback": {"score": 5}}}, "feedback score"),
+        ({"trace": {"sample_weight": -1}}, "sample_weight"),
+    ],
+)
+def test_an_absurd_number_is_refused_before_it_can_spoil_the_totals(client, fields, cause):
+    steps = [{"trace_id": "t", "step_id": "good"}, {"trace_id": "t", "step_id": "bad", **fields}]
+    receipt = client.post("/api/v1/steps", json={"steps": steps}).json()
+    assert receipt["accepted"] == 1
+    assert cause in receipt["rejected"][0]

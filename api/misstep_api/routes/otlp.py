@@ -5,7 +5,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from misstep_api.receiving import receive
 from misstep_api.web.otlp_replies import JSON, LANGFUSE_PATH, OTLP_PATH, PROTOBUF, media_type, reply
-from misstep_api.web.routing import Router, ServicesDep
+from misstep_api.web.routing import Router
 
 router = Router("Ingestion", prefix="")
 
@@ -21,14 +21,12 @@ _DESCRIPTION = {
 @router.post(
     LANGFUSE_PATH, access="ingest", openapi_extra=_DESCRIPTION, operation_id="export_langfuse_traces"
 )
-async def export_traces_by_otlp(request: Request, services: ServicesDep) -> Response:
+async def export_traces_by_otlp(request: Request) -> Response:
     """Takes spans as protobuf or JSON, plain or gzipped, and answers once they are durable."""
     given = media_type(request)
     if given not in (JSON, PROTOBUF, "application/protobuf"):
         raise HTTPException(415, f"the content type must be {PROTOBUF} or {JSON}")
-    receipt = await receive(
-        request, services, lambda pipeline, body: pipeline.accept_otlp(body, is_json=given == JSON)
-    )
+    receipt = await receive(request, lambda pipeline, body: pipeline.accept_otlp(body, is_json=given == JSON))
     answer = ExportTraceServiceResponse()
     if receipt.rejected:
         answer.partial_success.rejected_spans = len(receipt.rejected)

@@ -1,6 +1,7 @@
 """The Neo4j graph, kept current from a topic of changed trace ids."""
 
 import logging
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from misstep_storage.graph.screening import screen
 
 _WAIT_SECONDS = 15
 _PATIENCE_SECONDS = 5
+_LINK_SECONDS = 300
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +29,7 @@ class FedGraph:
         self._neo4j = neo4j
         self._topics = topics
         self._topic = settings.graph_topic
+        self._linked_at = time.monotonic()
 
     def handle(self, delivery: Delivery) -> None:
         trace_ids = []
@@ -36,6 +39,10 @@ class FedGraph:
             except msgspec.DecodeError:
                 log.error("offset %s of %s is not a list of trace ids", message.offset, message.topic)
         self._neo4j.refresh(trace_ids)
+        # For those who query Neo4j directly. One consumer is enough.
+        if 0 in delivery.owned and time.monotonic() - self._linked_at > _LINK_SECONDS:
+            self._linked_at = time.monotonic()
+            self._neo4j.link_patterns()
 
     def query(self, text: str, parameters: Mapping[str, Any], where: TraceFilter) -> GraphReply:
         screen(text)  # Refuse before waiting.

@@ -16,7 +16,7 @@ from misstep_storage.sqlite.selection import select
 from misstep_storage.words import Candidates, fragment_terms
 
 _PROGRESS = "(SELECT fragment FROM words_progress)"
-_SLICE_BYTES = 1_000_000
+_SLICE_BYTES = 400_000
 _SLICE_FRAGMENTS = 5000
 
 
