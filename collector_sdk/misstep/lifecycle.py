@@ -34,10 +34,10 @@ def init(endpoint: str | None = None, **options: Unpack[Options]) -> None:
     assign(
         defaults, {name: settings.get(name) for name in ("project", "release", "commit", "prompt_version")}
     )
+    shutdown()
     propagation.following = settings["follow_threads"]
     if propagation.following:
         propagation.follow_threads()
-    shutdown()
     recorder.sink, recorder.defaults, recorder.clock = sink, defaults, settings["clock"] or time.time_ns
     _shut_down_with_multiprocessing()
 
@@ -55,6 +55,7 @@ def flush(timeout: float = 5.0) -> bool:
 def shutdown() -> None:
     """Sends what it can within `exit_timeout`, spools the rest and stops recording. Runs at exit."""
     sink, recorder.sink = recorder.sink, None
+    propagation.following = True
     if sink:
         sink.close()
 

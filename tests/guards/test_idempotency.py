@@ -37,6 +37,20 @@ def test_nothing_is_shared_between_runs_or_outside_them():
     assert [guards.workflow(name)(call)() for name in ("a", "b", "a")] == [5, 6, 5]
 
 
+def test_a_worker_that_outlives_the_run_it_began_in_shares_nothing():
+    call = counted()
+
+    async def worker():
+        return call(), call()
+
+    async def main():
+        with misstep.agent("first"):
+            task = asyncio.create_task(worker())
+        return await task
+
+    assert asyncio.run(main()) == (1, 2)
+
+
 def test_the_way_arguments_are_passed_does_not_count(scope):
     calls = []
 

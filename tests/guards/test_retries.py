@@ -41,6 +41,14 @@ def hidden(inner):
         raise RuntimeError("the layer below failed") from None
 
 
+def quoted(inner):
+    try:
+        return inner()
+    except Exception as error:
+        below = error
+    raise RuntimeError(below)
+
+
 def in_a_pool(inner):
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(inner).result()
@@ -59,7 +67,9 @@ def in_a_task_group(inner):
     return asyncio.run(main())
 
 
-@pytest.mark.parametrize("via", [directly, wrapped, hidden, in_a_pool, in_a_shared_queue, in_a_task_group])
+@pytest.mark.parametrize(
+    "via", [directly, wrapped, hidden, quoted, in_a_pool, in_a_shared_queue, in_a_task_group]
+)
 @pytest.mark.parametrize("error", [ConnectionError, ConnectionError("always this one")])
 def test_five_layers_make_three_calls_each_time(via, error):
     leaf = Flaky(error=error)
@@ -194,6 +204,11 @@ def test_retry_after_is_obeyed(clock, shape, as_date):
 def test_a_senseless_retry_after_leaves_the_backoff(clock, value):
     assert guards.retry(Flaky(1, busy("httpx", value)))() == "ok"
     assert 0.1 <= clock.seconds <= 0.15
+
+
+def test_a_fallback_does_not_wait_for_the_provider_that_it_replaces(clock):
+    assert guards.fallback(guards.retry(Flaky(2)))(Flaky(1, busy("openai", "3600")))() == "ok"
+    assert clock.seconds < 1
 
 
 def test_no_pause_outlasts_the_limit_or_the_deadline(clock):

@@ -97,6 +97,16 @@ def test_a_result_comes_back_as_it_was(value):
     assert [repr(call()), repr(call()), len(calls)] == [repr(value), repr(value), 1]
 
 
+def test_what_a_function_captures_is_part_of_its_key():
+    def price(item):
+        return guards.idempotent(lambda: item["price"])()
+
+    with guards.workflow("w"):
+        assert price({"price": 1}) == 1
+    with guards.workflow("w"):
+        assert [price({"price": 2}), price({"price": 1})] == [2, 1]
+
+
 def checkpoints(data_dir):
     return list(data_dir.rglob("*.json"))
 

@@ -45,9 +45,14 @@ class Passage(Frame):
             note(f"breaker_{state}", of=self._name)
 
     def _health_after(self, error: BaseException) -> bool | None:
+        if isinstance(error, GeneratorExit):
+            return True
         if isinstance(error, CancelledError) and remaining() == 0:
             return False
-        if isinstance(error, Unavailable | BudgetExceeded) or not isinstance(error, Exception):
+        if isinstance(error, Unavailable):
+            # An open breaker below counts, to save what is spent on the way to it. A full bulkhead does not.
+            return False if error.retry_after is not None and self._guard.matches(error) else None
+        if isinstance(error, BudgetExceeded) or not isinstance(error, Exception):
             return None
         return not self._guard.matches(error)
 

@@ -60,8 +60,9 @@ class Checkpoints:
         return self.folder / f"{_digest(key)}.json"
 
     def _write(self, path: Path, text: str) -> None:
-        self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.folder.mkdir(mode=0o700, exist_ok=True)
+        for folder in reversed((self.folder, *self.folder.parents)):
+            if not folder.is_dir():
+                folder.mkdir(mode=0o700, exist_ok=True)
         descriptor, draft = tempfile.mkstemp(".draft", dir=self.folder)
         with os.fdopen(descriptor, "w") as file:
             file.write(text)

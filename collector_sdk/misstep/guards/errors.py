@@ -1,7 +1,7 @@
 """What guards raise, and how they read what others raise."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from misstep.exceptions import status_after
@@ -12,6 +12,8 @@ Errors = type[BaseException] | tuple[type[BaseException], ...] | Callable[[Any],
 
 class Stopped(Exception):
     """A guard stopped the call. No retry tries it again."""
+
+    raised_ns = 0
 
     def __init__(self, *args: object) -> None:
         super().__init__(*args)
@@ -63,16 +65,19 @@ def matcher(on: Errors) -> Callable[[BaseException | None], bool]:
     return matches
 
 
-def lineage(error: BaseException) -> Iterator[BaseException]:
-    """The error and all that led to it: causes, errors it was raised over, and members of groups."""
-    waiting, seen = [error], {id(error)}
-    for link in waiting:
-        yield link
-        members = link.exceptions if isinstance(link, BaseExceptionGroup) else ()
+def lineage(error: BaseException, background: BaseException | None) -> list[BaseException]:
+    """The error and all that led to it: what it wraps or was raised over, and the members of groups.
+
+    `background` was already being handled when the work began, and so has nothing to do with it.
+    """
+    links, seen = [error], {id(error), id(background)}
+    for link in links:
+        members = link.exceptions if isinstance(link, BaseExceptionGroup) else link.args
         for earlier in (link.__cause__, link.__context__, *members):
-            if earlier is not None and id(earlier) not in seen:
+            if isinstance(earlier, BaseException) and id(earlier) not in seen:
                 seen.add(id(earlier))
-                waiting.append(earlier)
+                links.append(earlier)
+    return links
 
 
 def require(name: str, value: object, at_least: float, whole: bool = False) -> None:

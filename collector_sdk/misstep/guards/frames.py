@@ -6,6 +6,7 @@ from typing import Any, Self, TypeVar
 
 from misstep.live import current, guard_scope
 from misstep.propagation import in_daemon
+from misstep.recorder import Run
 
 T = TypeVar("T", bound="Frame")
 
@@ -87,6 +88,12 @@ def enclosing(kind: type[T]) -> Iterator[T]:
         if frame.open and isinstance(frame, kind):
             yield frame
         frame = frame.outer
+
+
+def own_run() -> Run | None:
+    """The current run, unless it is one that a long-lived task or forked worker merely began in."""
+    step = current()
+    return None if step is None or step.run.ended or step.run.remote else step.run
 
 
 @contextmanager

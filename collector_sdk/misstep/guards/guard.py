@@ -89,11 +89,10 @@ class BlockGuard(Guard, Generic[T]):
 
     def _leaving(self) -> Frame:
         """The caller's own entry. A generator may leave its block from a context that has none."""
-        if len(self._entered) > 1:
-            for frame in enclosing(Frame):
-                if frame in self._entered:
-                    del self._entered[frame]
-                    return frame
+        for frame in enclosing(Frame):
+            if frame in self._entered:
+                del self._entered[frame]
+                return frame
         return self._entered.popitem()[0]
 
     def _function(self, function: Function, name: str) -> Function:

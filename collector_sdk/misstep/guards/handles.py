@@ -5,13 +5,15 @@ from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from enum import Enum
 from functools import partial
+from hashlib import sha256
 from pathlib import PurePath
 from threading import RLock
 from uuid import UUID
 from weakref import finalize
 
-from misstep.guards.keys import Identity
+from misstep.guards.keys import Identity, is_record, value_key
 
+_DATA = (str, bytes, int, Enum, UUID, PurePath, tuple, list, dict, set, frozenset)
 _descriptions: dict[int, str] = {}
 
 
@@ -35,7 +37,7 @@ class Handles:
 
 
 def describe(target: object) -> str:
-    """Its name and plain settings as first seen, so that a counter which it keeps does not rename it."""
+    """Its name and the data in it as first seen, so that a counter which it keeps does not rename it."""
     if id(target) in _descriptions:
         return _descriptions[id(target)]
     description = _description(target)
@@ -65,10 +67,9 @@ def _description(target: object) -> str:
     return f"{describe(kind)} {_plain((name, getattr(target, name, None)) for name in names)}"
 
 
-def _plain(settings: Iterable[tuple[object, object]]) -> list[str]:
-    """Floats and private attributes are left out: they tend to be times and ids, new in each process."""
-    return sorted(
-        f"{name}={value!r}"
-        for name, value in settings
-        if isinstance(value, str | int | Enum | UUID | PurePath) and not str(name).startswith("_")
-    )
+def _plain(settings: Iterable[tuple[object, object]]) -> str:
+    """Floats, times and other objects are left out, as they tend to be new in each process."""
+    data = {
+        str(name): value for name, value in settings if isinstance(value, _DATA) or is_record(type(value))
+    }
+    return sha256(repr(value_key(data, lambda target: type(target).__name__)).encode()).hexdigest()

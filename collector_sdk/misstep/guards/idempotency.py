@@ -5,13 +5,12 @@ from collections.abc import AsyncGenerator, Callable, Generator
 from contextlib import aclosing, closing
 from typing import Any, overload
 
-from misstep.guards.frames import note
+from misstep.guards.frames import note, own_run
 from misstep.guards.guard import F, Function, Guard
-from misstep.guards.handles import describe
-from misstep.guards.keys import Arguments, Handle, Identity, canonical
+from misstep.guards.keys import Arguments, Handle, Identity, value_key
 from misstep.guards.memo import Execution, Memo, private_copy
 from misstep.guards.workflows import Visit
-from misstep.live import current, guard_scope
+from misstep.live import guard_scope
 
 _Plan = Callable[[tuple[Any, ...], dict[str, Any]], Execution | None]
 
@@ -24,7 +23,6 @@ class Idempotent(Guard):
         """Gives a call its execution, or None where there is nobody that it could safely share with."""
         arguments, own_key = Arguments(function), self._key
         in_this_process = function if inspect.isroutine(function) else Identity(function)
-        describe(function)  # Now, before the variables that it captures have changed.
 
         def plan(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Execution | None:
             frame = guard_scope.get()
@@ -33,13 +31,13 @@ class Idempotent(Guard):
             handle: Handle
             if frame is not None:
                 memo, handle, callee = frame.memo, frame.handles, frame.handles(function)
-            elif step := current():
-                memo = step.run.state.get(Memo) or step.run.state.setdefault(Memo, Memo())
+            elif run := own_run():
+                memo = run.state.get(Memo) or run.state.setdefault(Memo, Memo())
                 handle, callee = Identity, in_this_process
             else:
                 return None
             if own_key:
-                return Execution(memo, (callee, canonical(own_key(*args, **kwargs), handle)), name)
+                return Execution(memo, (callee, value_key(own_key(*args, **kwargs), handle)), name)
             return Execution(memo, (callee, arguments.key(args, kwargs, handle)), name)
 
         return plan

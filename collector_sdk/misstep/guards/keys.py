@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from enum import Enum
 from typing import Any
 
+from msgspec import Struct, structs
+
 # Gives the key of an object that has no value to compare, such as a client, or a method's `self`.
 Handle = Callable[[object], Hashable]
 
@@ -47,7 +49,9 @@ class Arguments:
     def key(self, args: tuple[Any, ...], kwargs: dict[str, Any], handle: Handle) -> tuple[Hashable, ...]:
         if kwargs or not len(args) == len(self._positional) == len(self._defaults):
             args = self._in_order(args, kwargs)
-        parts = [value if type(value) is str else _whole(value, handle) for value in args[self._is_method :]]
+        parts = [
+            value if type(value) is str else value_key(value, handle) for value in args[self._is_method :]
+        ]
         if self._is_method:
             parts.append(handle(args[0]))
         return tuple(parts)
@@ -66,15 +70,15 @@ class Arguments:
         )
 
 
-def _whole(value: object, handle: Handle) -> Hashable:
+def value_key(value: object, handle: Handle) -> Hashable:
+    """Order within dicts and sets does not count. Types do: 1, 1.0, True and "1" all differ."""
     try:
-        return canonical(value, handle)
+        return _canonical(value, handle)
     except RecursionError:
         return handle(value)
 
 
-def canonical(value: Any, handle: Handle, path: tuple[int, ...] = ()) -> Hashable:
-    """Order within dicts and sets does not count. Types do: 1, 1.0, True and "1" all differ."""
+def _canonical(value: Any, handle: Handle, path: tuple[int, ...] = ()) -> Hashable:
     kind = type(value)
     if kind is str or kind is int or value is None:
         return value  # type: ignore[no-any-return]
@@ -86,12 +90,14 @@ def canonical(value: Any, handle: Handle, path: tuple[int, ...] = ()) -> Hashabl
         return "cycle", path.index(id(value))
     path += (id(value),)
     if kind is list or kind is tuple:
-        return kind.__name__, *[canonical(item, handle, path) for item in value]
+        return kind.__name__, *[_canonical(item, handle, path) for item in value]
     if kind is dict:
-        pairs = [(canonical(key, handle, path), canonical(item, handle, path)) for key, item in value.items()]
+        pairs = [
+            (_canonical(key, handle, path), _canonical(item, handle, path)) for key, item in value.items()
+        ]
         return "dict", *sorted(pairs, key=lambda pair: repr(pair[0]))
     if kind is set or kind is frozenset:
-        return "set", *sorted((canonical(item, handle, path) for item in value), key=repr)
+        return "set", *sorted((_canonical(item, handle, path) for item in value), key=repr)
     return _instance(value, handle, path)
 
 
@@ -104,7 +110,7 @@ def _instance(value: Any, handle: Handle, path: tuple[int, ...]) -> Hashable:
     if isinstance(handle, _Inside):
         handle.count()
     if (fields := _fields(value)) is not None:
-        return "object", kind.__module__, kind.__qualname__, canonical(fields, handle, path)
+        return "object", kind.__module__, kind.__qualname__, _canonical(fields, handle, path)
     if isinstance(handle, _Inside):
         return _reduced(value, handle, path)
     try:
@@ -128,6 +134,13 @@ class _Inside:
             raise OverflowError
 
 
+def is_record(kind: type) -> bool:
+    """Whether it is a dataclass, a Pydantic model or a Struct."""
+    return (
+        dataclasses.is_dataclass(kind) or hasattr(kind, "__pydantic_fields_set__") or issubclass(kind, Struct)
+    )
+
+
 def _fields(value: Any) -> object:
     """The contents of an object that is plainly data, and None for any other."""
     kind = type(value)
@@ -137,6 +150,8 @@ def _fields(value: Any) -> object:
         return dict(value)
     if hasattr(kind, "__pydantic_fields_set__"):
         return dict(value), value.__pydantic_private__
+    if isinstance(value, Struct):
+        return structs.astuple(value)
     if dataclasses.is_dataclass(kind):
         return [getattr(value, field.name, None) for field in dataclasses.fields(kind)]
     return None
@@ -150,4 +165,4 @@ def _reduced(value: Any, handle: Handle, path: tuple[int, ...]) -> Hashable:
     parts = [list(part) if isinstance(part, Iterator) else part for part in reduced[1:]]
     if all(part is kind for part in parts[0]) and all(part is None for part in parts[1:]):
         return handle(value)
-    return "object", kind.__module__, kind.__qualname__, canonical(parts, handle, path)
+    return "object", kind.__module__, kind.__qualname__, _canonical(parts, handle, path)

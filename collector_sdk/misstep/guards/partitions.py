@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from threading import Lock
 from typing import Any, Generic, Literal, TypeVar, get_args
 
-from misstep.guards.frames import Frame, enclosing
+from misstep.guards.frames import Frame, enclosing, own_run
 from misstep.live import LiveStep, current
 
 T = TypeVar("T")
@@ -39,13 +39,13 @@ class Partitions(Generic[T]):
             return self._shared
         if callable(per):
             return self._under(per())
-        step = current()
         if per == "chain":
-            return self._under(_chain(step))
-        if per == "conversation" and step and step.run.info.session_id is not None:
-            return self._under(step.run.info.session_id)
-        # With no step, the outermost guard around the caller stands for the run.
-        states: Any = step.run.state if step else next(map(vars, reversed([*enclosing(Frame)])), None)
+            return self._under(_chain(current()))
+        run = own_run()
+        if per == "conversation" and run and run.info.session_id is not None:
+            return self._under(run.info.session_id)
+        # With no run, the outermost guard around the caller stands for one.
+        states: Any = run.state if run else next(map(vars, reversed([*enclosing(Frame)])), None)
         if states is None:
             return self._shared
         state: T = states.get(self) or states.setdefault(self, self._make())

@@ -1,8 +1,9 @@
 """Retries that do not multiply: an error that used up its attempts below is not tried again above."""
 
+import sys
 from collections.abc import AsyncIterator, Iterator
 from time import perf_counter_ns
-from typing import Any, NamedTuple, overload
+from typing import Any, overload
 
 from misstep.guards import clock
 from misstep.guards.deadlines import remaining
@@ -12,16 +13,10 @@ from misstep.guards.guard import F, Function, Guard, follow_threads
 from misstep.guards.retry_after import asked_wait
 from misstep.guards.streams import primed, primed_async, streaming, streaming_async
 
+# Says when an error's retries ran out, in which guard and how deep. It travels with the error, through queues
+# and between processes.
 _SPENT = "_misstep_spent"
 _JITTER = 0.5
-
-
-class _Spent(NamedTuple):
-    """Says when and where an error's retries ran out. It travels with the error, even between processes."""
-
-    at_ns: int
-    guard: int
-    depth: int
 
 
 class Attempt(Frame):
@@ -31,7 +26,7 @@ class Attempt(Frame):
 
     def __init__(self, guard: "Retry", name: str | None, number: int) -> None:
         self._guard, self._name, self.number = guard, name, number
-        self._started_ns = perf_counter_ns()
+        self._started_ns, self._background = perf_counter_ns(), sys.exception()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         self.leave()
@@ -42,13 +37,14 @@ class Attempt(Frame):
     def _wait_after(self, error: BaseException) -> float | None:
         guard, depth = self._guard, sum(1 for _ in enclosing(Attempt))
         facts: dict[str, Any] = {"of": self._name, "attempt": self.number, "error": type(error).__name__}
-        if isinstance(error, Stopped) or any(self._is_final(link, depth) for link in lineage(error)):
+        links = lineage(error, self._background)
+        if isinstance(error, Stopped) or any(self._is_final(link, depth) for link in links):
             note("retry_withheld", **facts)
             return None
-        asked = next((wait for wait in map(asked_wait, lineage(error)) if wait is not None), 0.0)
+        asked = next((wait for wait in map(asked_wait, links) if wait is not None), 0.0)
         if self.number >= guard.attempts or asked > guard.max_wait:
             if guard.attempts > 1:
-                vars(error)[_SPENT] = _Spent(perf_counter_ns(), id(guard), depth)
+                vars(error)[_SPENT] = perf_counter_ns(), id(guard), depth
             note("retry_exhausted", **facts)
             return None
         backoff = guard.wait * 2.0 ** min(self.number - 1, 64)
@@ -65,11 +61,9 @@ class Attempt(Frame):
         """Only what happened during this attempt counts, so an error raised anew gets its retries."""
         if isinstance(error, Stopped):
             return error.raised_ns >= self._started_ns
-        spent: _Spent | None = vars(error).get(_SPENT)
-        if spent is None or spent.at_ns < self._started_ns:
-            return False
-        # Otherwise another caller of this same function met the same exception object.
-        return spent.guard != id(self._guard) or spent.depth > depth
+        at_ns, guard, its_depth = vars(error).get(_SPENT, (-1, 0, 0))
+        # The same guard at the same depth is another caller that met the same exception object.
+        return bool(at_ns >= self._started_ns and (guard != id(self._guard) or its_depth > depth))
 
 
 class Retry(Guard):

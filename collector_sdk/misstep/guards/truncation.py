@@ -6,8 +6,8 @@ from typing import Any
 
 from misstep.live import current
 
-_CUT = ("length", "max_tokens", "max_output_tokens", "incomplete", "model_context_window_exceeded")
-_SIGNS = ("finish_reason", "stop_reason", "status")
+_CUT = ("length", "max_tokens", "model_context_window_exceeded")
+_SIGNS = ("finish_reason", "stop_reason")
 _JSON_START = re.compile(r'\s*(?:\[\s*)*(?:\{\s*"|(?<=\[)\s*")')
 
 
@@ -22,7 +22,7 @@ def is_cut_off(result: Any) -> bool:
     for sign in _SIGNS:
         if isinstance(said := facts.get(sign), str) and said in _CUT:
             return True
-    if facts.get("truncated") is True:
+    if facts.get("truncated") is True or facts.get("incomplete_details"):
         return True
     choices, metadata = facts.get("choices"), facts.get("response_metadata")
     if isinstance(choices, list) and any(not isinstance(one, str) and is_cut_off(one) for one in choices):

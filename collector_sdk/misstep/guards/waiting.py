@@ -23,7 +23,11 @@ class Signal:
         return self._arrived()
 
     async def wait_async(self, seconds: float = TIMEOUT_MAX) -> bool:
-        await asyncio.wait([asyncio.wrap_future(self._future)], timeout=_patience(seconds))
+        future = asyncio.wrap_future(self._future)
+        try:
+            await asyncio.wait([future], timeout=_patience(seconds))
+        finally:
+            future.cancel()  # The signal may come after this loop has closed.
         return self._arrived()
 
     def _arrived(self) -> bool:
