@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import comb
 
 from misstep_analysis.diagnosis.profiles import ANY_VALUE
 from misstep_analysis.grouping.points import fault_of
@@ -57,6 +58,13 @@ class _Contrast:
         return ((failures + 0.5) * (all_successes - successes + 0.5)) / (
             (all_failures - failures + 0.5) * (successes + 0.5)
         )
+
+    @property
+    def chance(self) -> float:
+        """Of exactly these counts, if the fact had nothing to do with failing."""
+        failures, all_failures, successes, all_successes = self.counts
+        ways = comb(all_failures, failures) * comb(all_successes, successes)
+        return ways / comb(all_failures + all_successes, failures + successes)
 
     @property
     def is_large(self) -> bool:
@@ -130,7 +138,8 @@ def _given(population: Population, attribute: str) -> int:
 
 def _discoveries(contrasts: list[_Contrast]) -> list[_Contrast]:
     """Fisher's exact test, one-sided, under the Benjamini-Hochberg procedure."""
-    if not any(contrast.is_large for contrast in contrasts):
+    # No p-value is below the chance of its very table, which spares most analyses a slow import.
+    if not any(one.is_large and one.chance <= _FALSE_DISCOVERY_RATE for one in contrasts):
         return []
     from scipy.stats import false_discovery_control
 
