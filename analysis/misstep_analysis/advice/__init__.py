@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from misstep_analysis.advice import missing_arguments, refusals
+from misstep_analysis.advice import bad_results, changes, missing_arguments, refusals, values
 from misstep_analysis.advice.case import Case
 from misstep_analysis.patterns.model import Advice
 
@@ -11,7 +11,12 @@ __all__ = ["ADVISERS", "Case", "advise"]
 # An adviser yields nothing unless the evidence makes its advice particular to the pattern.
 ADVISERS: list[Callable[[Case], Iterator[Advice]]] = [
     missing_arguments.advise,
+    values.advise,
     refusals.advise,
+    bad_results.loops,
+    bad_results.truncations,
+    bad_results.empty_searches,
+    changes.advise,
 ]
 
 

@@ -1,0 +1,44 @@
+"""Writes a report out. Every value is escaped for its format."""
+
+from datetime import UTC, datetime
+from functools import cache
+from typing import Literal
+
+import jinja2
+import msgspec
+
+from misstep_analysis.markdown import inert
+from misstep_analysis.reports.building import Report
+
+Format = Literal["html", "markdown", "json"]
+
+MEDIA_TYPES: dict[Format, str] = {
+    "html": "text/html",
+    "markdown": "text/markdown",
+    "json": "application/json",
+}
+
+
+def render(report: Report, format_: Format) -> bytes:
+    if format_ == "json":
+        return msgspec.json.encode(report)
+    return _template(format_).render(report=report).encode()
+
+
+@cache
+def _template(format_: Format) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=format_ == "html",
+        finalize=inert if format_ == "markdown" else None,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        time=lambda ns: f"{datetime.fromtimestamp(ns // 10**9, UTC):%Y-%m-%d %H:%M}",
+        number=lambda value: "" if value is None else f"{value:,.0f}",
+        percent=lambda share: f"{share:.1%}",
+    )
+    return environment.get_template("report.html" if format_ == "html" else "report.md")

@@ -1,0 +1,88 @@
+"""A bounded record of each tool's calls, by the hour in which their runs began."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from misstep_analysis.blame import blamed_arguments, refusal_class
+from misstep_storage.contract import DAY_NS
+from misstep_storage.summary import Summary
+
+CALL = np.dtype([("at_ns", "<i8"), ("ms", "<f4"), ("failed", "?")])
+Calls = NDArray[np.void]
+
+_KEPT_NS = 8 * DAY_NS
+# The latest calls are kept whole, and about as many again are spread over the earlier hours.
+_LATEST = 4000
+_LEAST_AN_HOUR = 30
+# One run that keeps retrying says little more about the tool than its first failure did.
+_RETRIES_PER_FAILURE = 10
+
+
+class Hour(Struct, array_like=True):
+    """Totals, and the calls that count as evidence, packed as `CALL`."""
+
+    calls: int
+    errors: int
+    sample: bytes
+
+
+class History(Struct):
+    tool: str
+    hours: dict[int, Hour]
+
+    def calls(self) -> Calls:
+        """In order of time."""
+        calls = np.frombuffer(b"".join(self.hours[hour].sample for hour in sorted(self.hours)), CALL)
+        return calls[np.argsort(calls["at_ns"], kind="stable")]
+
+    def thin(self) -> None:
+        newest_first = sorted(self.hours, reverse=True)
+        recent = sum(hour > newest_first[0] - _KEPT_NS for hour in newest_first)
+        kept = 0
+        for place, start in enumerate(newest_first):
+            hour = self.hours[start]
+            calls = np.frombuffer(hour.sample, CALL)
+            whole = min(max(_LATEST - kept, 0), len(calls))
+            earlier, latest = calls[: len(calls) - whole], calls[len(calls) - whole :]
+            room = max(_LATEST // recent, _LEAST_AN_HOUR) if place < recent else 0
+            if len(earlier) > room:
+                earlier = earlier[np.linspace(0, len(earlier) - 1, room).astype(int)]
+                hour.sample = earlier.tobytes() + latest.tobytes()
+            kept += whole
+
+
+def tally_calls(summaries: Iterable[Summary], runs: int | None = None) -> dict[str, Hour]:
+    """The calls of each tool. If the summaries are a sample of `runs`, totals are scaled up."""
+    evidence: dict[str, list[tuple[int, float, bool]]] = defaultdict(list)
+    totals: dict[str, list[int]] = defaultdict(lambda: [0, 0])
+    read = 0
+    for summary in summaries:
+        read += 1
+        misused = _misused_tool(summary)
+        streaks: dict[str, int] = {}
+        for call in summary.tool_calls:
+            total = totals[call.tool]
+            total[0] += 1
+            total[1] += call.failed
+            streak = streaks[call.tool] = streaks.get(call.tool, 0) + 1 if call.failed else 0
+            if not call.failed or streak % _RETRIES_PER_FAILURE == 1:
+                at_ns, duration = call.start_ns or summary.start_ns, 0 if call.failed else call.duration_ms
+                evidence[call.tool].append((at_ns, duration, call.failed and call.tool != misused))
+    scale = max((runs or 0) / max(read, 1), 1)
+    return {
+        tool: Hour(
+            round(calls * scale), round(errors * scale), np.array(sorted(evidence[tool]), CALL).tobytes()
+        )
+        for tool, (calls, errors) in totals.items()
+    }
+
+
+def _misused_tool(summary: Summary) -> str | None:
+    """A tool that refuses a malformed argument is working."""
+    if summary.signature and refusal_class(summary) in ("invalid", "missing") and blamed_arguments(summary):
+        return summary.signature.tool
+    return None
