@@ -41,6 +41,16 @@ async def lookup_async(order_id: str) -> dict[str, str]:
     return {"status": "shipped"}
 
 
+def in_a_block(order_id: str) -> dict[str, str]:
+    with guards.deadline(30):
+        return {"status": "shipped"}
+
+
+async def in_a_block_async(order_id: str) -> dict[str, str]:
+    async with guards.deadline(30):
+        return {"status": "shipped"}
+
+
 def time_calls(function: Any) -> float:
     began = time.process_time()
     for order_id in ORDERS:
@@ -72,6 +82,8 @@ def main() -> None:
         if name != "pybreaker":
             line += f"{microseconds(guard(lookup_async), True) - bare_async:>8.2f}"
         print(line)
+    block, block_async = microseconds(in_a_block, False), microseconds(in_a_block_async, True)
+    print(f"{'deadline':<12}{block - bare:>8.2f}{block_async - bare_async:>8.2f}  as a block, made in place")
 
 
 if __name__ == "__main__":

@@ -82,5 +82,11 @@ def test_a_tools_name_stays_text(tool, clock):
     assert run_snippet(advice, Flaky(2))() == "ok"
 
 
+def test_a_retry_names_its_error_and_warns_of_a_write_done_twice():
+    [advice] = advice_for("tool_error", tool="create_order", error_type="TimeoutError")
+    assert "retry(on=TimeoutError, " in advice.text
+    assert "idempotency key" in advice.text
+
+
 def test_no_guard_is_advised_for_an_error_that_none_would_stop():
     assert advice_for("tool_error", tool="refund", message="order not found") == []

@@ -1,11 +1,13 @@
 """Names the guard that would have stopped a pattern, with code to start from."""
 
+import builtins
 import keyword
 import math
 import re
 from collections.abc import Iterator
 
 from misstep_analysis.advice.case import Case
+from misstep_analysis.diagnosis import tool_names
 from misstep_analysis.faults import EXTERNAL, TRANSIENT
 from misstep_analysis.grouping.points import fault_of
 from misstep_analysis.patterns.model import Advice
@@ -15,7 +17,7 @@ from misstep_storage.summary import Summary
 _TYPICAL = 0.3
 _MOST = 2
 _BREAKER = "breaker(failures=5, reset=30)"
-_RETRY = "retry(attempts=3, wait=1)"
+_RETRY = "retry({on}attempts=3, wait=1)"
 _CAP = "cap(3, as_text=True)"
 
 # For each finding, most costly first: what to do, and the decorators from the outside in.
@@ -44,7 +46,11 @@ _REMEDIES = {
         "Work went on after its caller had given up. guards.deadline cancels it, or refuses its next step.",
         ["deadline({seconds})"],
     ),
-    "stall": ("{name} held up the run. guards.deadline bounds the wait.", ["deadline({seconds})"]),
+    "stall": (
+        "{name} held up the run. guards.deadline bounds the wait; in sync code, also give the client "
+        "guards.remaining() as its timeout.",
+        ["deadline({seconds})"],
+    ),
     "loop": (
         "The run went round in circles. guards.budget stops it once it has spent more than a run should.",
         ["budget({tokens})"],
@@ -85,14 +91,16 @@ def advise(case: Case) -> Iterator[Advice]:
         shown = [one for one in case.failures if _shows(one, kind, case)]
         if kind == "vertical_amplification" and fault not in TRANSIENT:
             text, decorators = _FUTILE
-        covered = any(set(decorators) <= set(earlier) for earlier in given)
+        covered = any(decorators[-1] == earlier[-1] for earlier in given)
         if len(shown) < max(_TYPICAL * len(case.failures), 1) or covered or len(given) == _MOST:
             continue
         given.append(decorators)
         callee = None if kind in _ON_THE_AGENT else signature.tool or signature.step
         name = callee or signature.agent or "the step"
         times = max((f.multiplier or 0 for one in shown for f in one.findings if f.kind == kind), default=0)
-        code = _snippet(name, [decorator.format(**_limits(case)) for decorator in decorators])
+        code = _snippet(name, [decorator.format(**_options(case)) for decorator in decorators])
+        if _RETRY in decorators and fault != "rate_limit" and tool_names.writes(signature.tool or ""):
+            text += " A write that failed this way may have gone through, so send an idempotency key with it."
         yield Advice(
             kind="guard",
             text=f"{text.format(name=name, times=f'{times:g}')}\n\n```python\n{code}```",
@@ -110,11 +118,17 @@ def _shows(failure: Summary, kind: str, case: Case) -> bool:
     return kind == case.signature.kind or any(finding.kind == kind for finding in failure.findings)
 
 
-def _limits(case: Case) -> dict[str, int]:
-    """Twice the most that a comparable success took."""
+def _options(case: Case) -> dict[str, object]:
+    """Limits are twice the most that a comparable success took. An error is named if it needs no import."""
+    error = getattr(builtins, case.signature.error_type or "", None)
+    is_builtin = isinstance(error, type) and issubclass(error, Exception)
     seconds = max(((one.end_ns - one.start_ns) / 1e9 for one in case.successes), default=0)
     tokens = max((one.input_tokens + one.output_tokens for one in case.successes), default=0)
-    return {"seconds": math.ceil(2 * seconds) or 30, "tokens": 1000 * math.ceil(2 * tokens / 1000) or 50_000}
+    return {
+        "on": f"on={case.signature.error_type}, " if is_builtin else "",
+        "seconds": math.ceil(2 * seconds) or 30,
+        "tokens": 1000 * math.ceil(2 * tokens / 1000) or 50_000,
+    }
 
 
 def _snippet(name: str, decorators: list[str]) -> str:

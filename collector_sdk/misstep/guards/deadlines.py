@@ -27,7 +27,8 @@ class Countdown(Limit, tasks.Parent):
 
     def __init__(self, seconds: float, reserve: float) -> None:
         now = clock.active.now()
-        self._ends = min(now + seconds, _earliest_end()) - reserve
+        ends, inherited = now + seconds, _earliest_end()
+        self._ends = (ends if ends < inherited else inherited) - reserve
         self._allowed = self._ends - now
 
     def remaining(self) -> float:
@@ -57,10 +58,10 @@ class Countdown(Limit, tasks.Parent):
 
     def resume(self) -> None:
         self.loop = loop = asyncio._get_running_loop()
-        tasks.follow(loop)
+        tasks.follow(type(loop))  # type: ignore[arg-type]
         if loop is not None and self._allowed < inf and (task := asyncio.current_task(loop)):
             self._task, self._cancels_before = task, task.cancelling()
-            self._timer = loop.call_at(loop.time() + self.remaining(), self._expire)
+            self._timer = loop.call_at(loop.time() + self._ends - clock.active.now(), self._expire)
 
     def pause(self) -> None:
         if self._timer is not None:

@@ -80,10 +80,9 @@ def lineage(error: BaseException, background: BaseException | None) -> list[Base
     return links
 
 
-def require(name: str, value: object, at_least: float, whole: bool = False) -> None:
+def require(name: str, value: Any, at_least: float, whole: bool = False) -> None:
     """Refuses a wrong option where the guard is made, not in the middle of an outage."""
-    wanted = f"{name} must be a {'whole ' if whole else ''}number of at least {at_least:g}, not {value!r}."
-    if not isinstance(value, int | float) or (whole and not isinstance(value, int)):
-        raise TypeError(wanted)
-    if not value >= at_least:
-        raise ValueError(wanted)
+    is_number = isinstance(value, int if whole else (int, float))
+    if not (is_number and value >= at_least):
+        wanted = f"{'a whole' if whole else 'a'} number of at least {at_least:g}"
+        raise (ValueError if is_number else TypeError)(f"{name} must be {wanted}, not {value!r}.")

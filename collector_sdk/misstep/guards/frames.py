@@ -74,6 +74,11 @@ class Limit(Frame):
         self.limits += (self,)
         return self
 
+    def leave(self) -> None:
+        Frame.leave(self)
+        if not self.tripped:
+            self.limits = self.limits[:-1]  # It would otherwise wait for the garbage collector.
+
     def binds(self) -> bool:
         return self.open or (self.tripped and not in_daemon.get())
 

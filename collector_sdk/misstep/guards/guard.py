@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar, cast
 
 from misstep import propagation
 from misstep.generators import Turns, relay_async_generator, relay_generator
-from misstep.guards.frames import Frame, enclosing
-from misstep.live import current_step
+from misstep.guards.frames import Frame
+from misstep.live import current_step, guard_scope
 from misstep.wrapping import is_async
 
 Function = Callable[..., Any]
@@ -89,11 +89,13 @@ class BlockGuard(Guard, Generic[T]):
 
     def _leaving(self) -> Frame:
         """The caller's own entry. A generator may leave its block from a context that has none."""
-        for frame in enclosing(Frame):
-            if frame in self._entered:
-                del self._entered[frame]
-                return frame
-        return self._entered.popitem()[0]
+        frame: Frame | None = guard_scope.get()
+        while frame is not None and frame not in self._entered:
+            frame = frame.outer
+        if frame is None:
+            return self._entered.popitem()[0]
+        del self._entered[frame]
+        return frame
 
     def _function(self, function: Function, name: str) -> Function:
         def call(*args: Any, **kwargs: Any) -> Any:

@@ -80,8 +80,10 @@ def value_key(value: object, handle: Handle) -> Hashable:
 
 def _canonical(value: Any, handle: Handle, path: tuple[int, ...] = ()) -> Hashable:
     kind = type(value)
-    if kind is str or kind is int or value is None:
+    if kind is str or value is None:
         return value  # type: ignore[no-any-return]
+    if kind is int:
+        return "int", hex(value)  # `repr` refuses the longest.
     if kind is bool or kind is float:
         return kind.__name__, repr(value)
     if kind is bytes or kind is bytearray:

@@ -46,18 +46,15 @@ def _is_shielded(task: asyncio.Task[Any]) -> bool:
     return any(getattr(callback, "__qualname__", "").startswith("shield.") for callback, _ in callbacks)
 
 
-def follow(loop: asyncio.AbstractEventLoop | None) -> None:
-    """Wraps `create_task` of asyncio's loops, or of this loop's class if it is another, such as uvloop's.
+@cache
+def follow(loop_type: Any) -> None:
+    """Wraps `create_task` of asyncio's loops, or of this class if it is another loop, such as uvloop's.
 
     Python 3.11 cannot say which context a task runs in, so tasks have to be noted as they are made.
     """
-    is_standard = loop is None or isinstance(loop, asyncio.BaseEventLoop)
-    loop_type: Any = asyncio.BaseEventLoop if is_standard else type(loop)
-    _wrap_create_task(loop_type)
-
-
-@cache
-def _wrap_create_task(loop_type: Any) -> None:
+    if loop_type is not asyncio.BaseEventLoop and issubclass(loop_type, asyncio.BaseEventLoop | None):
+        follow(asyncio.BaseEventLoop)
+        return
     create = loop_type.create_task
 
     @wraps(create)
