@@ -11,6 +11,7 @@ from starlette.concurrency import run_in_threadpool
 
 from misstep_api import routes
 from misstep_api.activity import Activity
+from misstep_api.console import add_console
 from misstep_api.discovery import exported_by
 from misstep_api.keys import KeyRing
 from misstep_api.receiving import Receiver
@@ -19,6 +20,7 @@ from misstep_api.web.access import Gate, LocalOnly, is_loopback
 from misstep_api.web.errors import explain_errors
 from misstep_api.web.openapi import describe
 from misstep_api.web.routing import Router
+from misstep_api.web.sessions import Sessions
 from misstep_api.wiring import Services
 from misstep_storage.contract import BadRequest
 
@@ -54,6 +56,7 @@ def create_app(services: Services) -> FastAPI:
     routers: list[Router] = exported_by(routes, "router")
     for router in routers:
         app.include_router(router.routes)
+    add_console(app)
     operations = [operation for router in routers for operation in router.operations]
     app.openapi = functools.partial(describe, app, operations)  # type: ignore[method-assign]
     return app
@@ -68,4 +71,4 @@ def _gate(services: Services) -> Gate:
             f"serving on {settings.host} needs API keys here, and there are none; "
             "make one with `misstep keys create --role admin`, or set MISSTEP_API_KEYS"
         )
-    return Gate(keys, required=required)
+    return Gate(keys, Sessions(services.secret("session_key")), required=required)

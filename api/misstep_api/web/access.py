@@ -5,12 +5,13 @@ import ipaddress
 from collections.abc import Mapping
 from typing import Literal
 
-from fastapi import HTTPException
+from fastapi import HTTPException, Request
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from misstep_api.keys import KeyRing, Role
+from misstep_api.web.sessions import Session, Sessions
 
 # "agent" is for what running agents read back, which an ingest key may too.
 Access = Literal["public", "ingest", "agent", "read", "admin"]
@@ -33,13 +34,24 @@ def is_loopback(host: str) -> bool:
 class Gate:
     """Checks keys, where they are required."""
 
-    def __init__(self, keys: KeyRing, *, required: bool) -> None:
+    def __init__(self, keys: KeyRing, sessions: Sessions, *, required: bool) -> None:
         self.keys = keys
+        self.sessions = sessions
         self.required = required
 
-    def check(self, authorization: str, access: Access) -> None:
-        if self.required and access != "public":
-            self.admit(self.keys.role_of(_key_in(authorization)), access)
+    def check(self, request: Request, access: Access) -> None:
+        """The console's cookie is good for reading, so that its download links work, and no more."""
+        if not self.required or access == "public":
+            return
+        if (authorization := request.headers.get("authorization")) or request.method != "GET":
+            self.admit(self.keys.role_of(_key_in(authorization or "")), access)
+        else:
+            self.admit(self.role_of(self.sessions.read(request)), access)
+
+    def role_of(self, session: Session | None) -> Role | None:
+        if not self.required:
+            return "admin"
+        return self.keys.role_of_digest(session.key_digest) if session else None
 
     def admit(self, role: Role | None, access: Access) -> None:
         if role is None:

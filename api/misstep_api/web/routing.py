@@ -111,6 +111,6 @@ def _key_check(access: Access) -> Callable[[Request], Any]:
     async def check(request: Request) -> None:
         gate: Gate = request.app.state.gate
         if gate.required:
-            await run_in_threadpool(gate.check, request.headers.get("authorization", ""), access)
+            await run_in_threadpool(gate.check, request, access)
 
     return check

@@ -70,13 +70,12 @@ class Services(ABC):
     def redactor(self) -> "Redactor":
         from misstep.redaction import Redactor
 
-        keys = Collection(self.store.documents, "deployment", str)
-        key = (
-            self.settings.redaction_key
-            or keys.get("redaction_key")
-            or keys.update("redaction_key", lambda key: key or secrets.token_hex(32))
-        )
-        return Redactor(key.encode())
+        return Redactor((self.settings.redaction_key or self.secret("redaction_key")).encode())
+
+    def secret(self, name: str) -> str:
+        """A random value, made once, that every process of the deployment shares."""
+        kept = Collection(self.store.documents, "deployment", str)
+        return kept.get(name) or kept.update(name, lambda value: value or secrets.token_hex(32))
 
     @cached_property
     def pipeline(self) -> "Pipeline":
