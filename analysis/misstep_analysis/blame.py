@@ -28,7 +28,7 @@ def blamed_arguments(failure: Summary) -> list[str]:
     support = {}
     for name, value in origin.arguments.items():
         parts = {part.rstrip("s") for part in name_parts(name) if part not in _VAGUE}
-        quoted = len(value) > 3 and value in origin.text
+        quoted = len(value.encode()) > 3 and value in origin.text
         support[name] = len(parts & said) / max(len(parts), 1) + quoted
     best = max(support.values(), default=0)
     return [name for name, amount in support.items() if amount == best > 0]

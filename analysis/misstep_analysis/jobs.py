@@ -8,6 +8,7 @@ from msgspec import Struct
 from misstep_analysis.backlog import diagnose_pending
 from misstep_analysis.embedding import Embedder
 from misstep_analysis.grouping.regrouping import regroup
+from misstep_analysis.guidance import refresh_guidance
 from misstep_analysis.patterns.publishing import Publisher, tally_signatures
 from misstep_analysis.patterns.records import LEASE
 from misstep_storage.contract import Store
@@ -41,6 +42,7 @@ def analyze(
         caveat = f"Paraphrases were not merged: {embedder.problem}." if unmerged else ""
         publisher = Publisher(store, tallies, members, now_ns or time.time_ns())
         ranking = publisher.publish(caveat)
+        refresh_guidance(store, embedder)
     return AnalysisReport(
         diagnosed=diagnosed,
         rebuilt=publisher.rebuilt,

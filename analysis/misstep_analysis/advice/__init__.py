@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from misstep_analysis.advice import bad_results, changes, missing_arguments, refusals, values
+from misstep_analysis.advice import bad_results, changes, guarding, missing_arguments, refusals, values
 from misstep_analysis.advice.case import Case
 from misstep_analysis.patterns.model import Advice
 
@@ -16,6 +16,7 @@ ADVISERS: list[Callable[[Case], Iterator[Advice]]] = [
     bad_results.loops,
     bad_results.truncations,
     bad_results.empty_searches,
+    guarding.advise,
     changes.advise,
 ]
 

@@ -41,6 +41,6 @@ def cited(evidence: Sequence[Summary]) -> list[str]:
 
 def commonest(quotes: Sequence[tuple[Summary, str]], count: int) -> tuple[str, list[Summary]]:
     """The most frequent texts as a phrase, and a run for each, which the advice must cite."""
-    texts = [text for text, _ in Counter(text for _, text in quotes).most_common(count)]
+    texts = [text for text, _ in Counter(sorted(text for _, text in quotes)).most_common(count)]
     sources = {text: failure for failure, text in reversed(quotes)}
     return " or ".join(f"'{excerpt(text, 80)}'" for text in texts), [sources[text] for text in texts]

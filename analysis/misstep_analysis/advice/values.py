@@ -27,11 +27,15 @@ _DEMAND = re.compile(
     r"(.{3,120}?)(?:[,;，]? ?(?:\bbut\b|\bgot\b|\breceived\b|\bnot\b|收到)|[;。…]|\.?$|\. )",
     re.IGNORECASE,
 )
+_ABOUT_DATES = re.compile(r"\bdate|isoformat|time data|日期|时间", re.IGNORECASE)
+_LONGEST_DATE = 40
 _LEAST_ACCEPTED = 5
 
 
 def advise(case: Case) -> Iterator[Advice]:
-    blamed = Counter(name for failure in case.failures for name in blamed_arguments(failure))
+    blamed = Counter(
+        name for failure in case.failures for name in blamed_arguments(failure) or _dates(failure)
+    )
     if not blamed or case.signature.subject:
         return
     [(argument, _)] = blamed.most_common(1)
@@ -41,7 +45,7 @@ def advise(case: Case) -> Iterator[Advice]:
     if not given:
         return
     tool, said = case.signature.tool, case.origins[0][1].text
-    relative = [(failure, value) for failure, value in given if _RELATIVE_DATE.search(value[:40])]
+    relative = [(failure, value) for failure, value in given if _RELATIVE_DATE.search(value[:_LONGEST_DATE])]
     layout = _LAYOUT.search(said)
     if 2 * len(relative) >= len(given):
         examples, quoted = commonest(relative, 2)
@@ -58,6 +62,14 @@ def advise(case: Case) -> Iterator[Advice]:
             "before calling it.",
             [*quoted, *case.failures],
         )
+
+
+def _dates(failure: Summary) -> list[str]:
+    """Arguments with a relative date, where the refusal is about a date that it does not name."""
+    origin = failure.origin
+    if not (origin and refusal_class(failure) and _ABOUT_DATES.search(origin.text)):
+        return []
+    return [name for name, value in origin.arguments.items() if _RELATIVE_DATE.search(value[:_LONGEST_DATE])]
 
 
 def _wanted(case: Case, argument: str, said: str, given: Sequence[tuple[Summary, str]]) -> str | None:

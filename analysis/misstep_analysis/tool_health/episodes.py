@@ -38,7 +38,9 @@ def open_episode(bad: Flags, rule: Rule) -> int | None:
     def troubled(width: int, ends: Counts) -> Flags:
         hits = sums[ends] - sums[ends - width]
         sure = excess(hits, width, rule.usual * rule.evidence, rule.evidence) >= _TO_BEGIN
-        enough: Flags = hits >= rule.least * width
+        # A wide window must not begin an episode that is already over.
+        lately = sums[ends] - sums[ends - width // 3]
+        enough: Flags = (hits >= rule.least * width) & (lately >= rule.least * (width // 3))
         return sure & enough
 
     def calm(width: int, ends: Counts) -> Flags:

@@ -11,7 +11,8 @@ from misstep_analysis.blame import blamed_arguments, refusal_class
 from misstep_storage.contract import DAY_NS
 from misstep_storage.summary import Summary
 
-CALL = np.dtype([("at_ns", "<i8"), ("ms", "<f4"), ("failed", "?")])
+# A call that the tool refused for a malformed argument has not failed: the tool is working.
+CALL = np.dtype([("at_ns", "<i8"), ("ms", "<f4"), ("failed", "?"), ("refused", "?")])
 Calls = NDArray[np.void]
 
 _KEPT_NS = 8 * DAY_NS
@@ -27,6 +28,7 @@ class Hour(Struct, array_like=True):
 
     calls: int
     errors: int
+    refusals: int
     sample: bytes
 
 
@@ -57,8 +59,8 @@ class History(Struct):
 
 def tally_calls(summaries: Iterable[Summary], runs: int | None = None) -> dict[str, Hour]:
     """The calls of each tool. If the summaries are a sample of `runs`, totals are scaled up."""
-    evidence: dict[str, list[tuple[int, float, bool]]] = defaultdict(list)
-    totals: dict[str, list[int]] = defaultdict(lambda: [0, 0])
+    evidence: dict[str, list[tuple[int, float, bool, bool]]] = defaultdict(list)
+    totals: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
     read = 0
     for summary in summaries:
         read += 1
@@ -68,21 +70,24 @@ def tally_calls(summaries: Iterable[Summary], runs: int | None = None) -> dict[s
             total = totals[call.tool]
             total[0] += 1
             total[1] += call.failed
+            total[2] += (refused := call.failed and call.tool == misused)
             streak = streaks[call.tool] = streaks.get(call.tool, 0) + 1 if call.failed else 0
             if not call.failed or streak % _RETRIES_PER_FAILURE == 1:
                 at_ns, duration = call.start_ns or summary.start_ns, 0 if call.failed else call.duration_ms
-                evidence[call.tool].append((at_ns, duration, call.failed and call.tool != misused))
+                evidence[call.tool].append((at_ns, duration, call.failed and not refused, refused))
     scale = max((runs or 0) / max(read, 1), 1)
     return {
         tool: Hour(
-            round(calls * scale), round(errors * scale), np.array(sorted(evidence[tool]), CALL).tobytes()
+            round(calls * scale),
+            round(errors * scale),
+            round(refusals * scale),
+            np.array(sorted(evidence[tool]), CALL).tobytes(),
         )
-        for tool, (calls, errors) in totals.items()
+        for tool, (calls, errors, refusals) in totals.items()
     }
 
 
 def _misused_tool(summary: Summary) -> str | None:
-    """A tool that refuses a malformed argument is working."""
     if summary.signature and refusal_class(summary) in ("invalid", "missing") and blamed_arguments(summary):
         return summary.signature.tool
     return None

@@ -14,8 +14,12 @@ _OUTAGE_WINDOWS = (5, 10, 20, 50)
 _OUTAGE_RATE = 0.75
 _LEAST_ERROR_RATE = 0.05
 _LEAST_SLOW_RATE = 0.08
-# A call is slow at this multiple of the usual P95. On a first day, a rise may be the daily cycle.
-_SLOW, _SLOW_ON_FIRST_DAY = 1.4, 1.6
+# A call is slow at this multiple of the usual P95.
+_SLOW = 1.4
+# On a tool's first day, a rise of this pace and size may be its daily cycle.
+_DRIFT_AN_HOUR, _MOST_DRIFT = 0.04, 1.3
+# The limits are estimates, so this share more of the calls may pass them by chance.
+_LIMIT_DOUBT = 0.01
 _LEAST_DELAY_MS = 10
 _LEAST_AT_AN_HOUR = 20
 _RECENT = 100
@@ -29,8 +33,10 @@ def judge(history: History) -> ToolHealth:
     split = _baseline_size(calls)
     usual, later = calls[:split], calls[split:]
     trouble = _outage(calls, usual) or _errors(usual, later) or _slowness(usual, later)
-    calm = "Latency and errors are as usual." if split else "There are too few calls for a baseline."
+    calm = "It works as it usually does." if split else "There are too few calls for a baseline."
     state, reason, since_ns = trouble or ("healthy", calm, None)
+    if refusals := sum(hour.refusals for hour in history.hours.values()):
+        reason += f" It refused {refusals:,} calls for their arguments, which is the caller's fault."
     points = min(max(len(calls) // _LEAST_BASELINE, 1), _CHART_POINTS)
     return ToolHealth(
         name=history.tool,
@@ -39,6 +45,7 @@ def judge(history: History) -> ToolHealth:
         since_ns=since_ns,
         calls=sum(hour.calls for hour in history.hours.values()),
         errors=sum(hour.errors for hour in history.hours.values()),
+        refusals=refusals,
         recent=_stretch(later[-_RECENT:]),
         baseline=_stretch(usual) if split else None,
         history=[_stretch(part) for part in np.array_split(calls, points)],
@@ -46,11 +53,8 @@ def judge(history: History) -> ToolHealth:
 
 
 def _baseline_size(calls: Calls) -> int:
-    """The oldest third, which a slow creep has not reached; a whole day if that leaves a third."""
-    if len(calls) < 2 * _LEAST_BASELINE:
-        return 0
-    first_day = int(np.searchsorted(calls["at_ns"], calls["at_ns"][0] + DAY_NS, side="right")) + 1
-    return max(len(calls) // 3, _LEAST_BASELINE, first_day if first_day <= len(calls) * 2 // 3 else 0)
+    """The oldest third, which a slow creep has not reached."""
+    return max(len(calls) // 3, _LEAST_BASELINE) if len(calls) >= 2 * _LEAST_BASELINE else 0
 
 
 def _outage(calls: Calls, usual: Calls) -> Trouble | None:
@@ -83,15 +87,10 @@ def _slowness(usual: Calls, later: Calls) -> Trouble | None:
     usual, later = _timed(usual), _timed(later)
     if len(usual) < _LEAST_BASELINE or not len(later):
         return None
-    first_ns = usual["at_ns"][0]
-    unknown_cycle = (
-        usual["at_ns"][-1] - first_ns < 0.9 * DAY_NS and later["at_ns"][-1] - first_ns > 3 * HOUR_NS
-    )
-    p95 = _p95_by_hour(usual)
-    limits = np.maximum(p95 * (_SLOW_ON_FIRST_DAY if unknown_cycle else _SLOW), p95 + _LEAST_DELAY_MS)
-    rate = float((usual["ms"] > limits[_hour_of_day(usual)]).mean())
-    rule = Rule(rate, len(usual), max(2.5 * rate, _LEAST_SLOW_RATE), _WINDOWS)
-    start = open_episode(later["ms"] > limits[_hour_of_day(later)], rule)
+    p95 = float(np.percentile(usual["ms"], 95))
+    rate = float((usual["ms"] > _SLOW * p95).mean())
+    rule = Rule(rate + _LIMIT_DOUBT, len(usual), max(2.5 * rate, _LEAST_SLOW_RATE), _WINDOWS)
+    start = open_episode(later["ms"] > np.maximum(_limits(usual, later, p95), p95 + _LEAST_DELAY_MS), rule)
     if start is None:
         return None
     now, then = _stretch(_since(later, start)).p95_ms, _stretch(usual).p95_ms
@@ -102,14 +101,18 @@ def _slowness(usual: Calls, later: Calls) -> Trouble | None:
     )
 
 
-def _p95_by_hour(usual: Calls) -> NDArray[np.float64]:
-    """The overall P95, raised for the hours of the day at which the tool is always slower."""
-    p95, hours = np.full(24, np.percentile(usual["ms"], 95)), _hour_of_day(usual)
+def _limits(usual: Calls, later: Calls, p95: float) -> NDArray[np.float64]:
+    """The duration past which each later call is slow, allowing for hours at which the tool always is."""
+    first_ns = usual["at_ns"][0]
+    on_first_day = later["at_ns"] < first_ns + DAY_NS - HOUR_NS
+    known = np.concatenate([usual, later[on_first_day]])
+    by_hour, hours = np.full(24, p95), _hour_of_day(known)
     for hour in range(24):
-        near = usual["ms"][(hours - hour + 1) % 24 <= 2]
+        near = known["ms"][(hours - hour + 1) % 24 <= 2]
         if len(near) >= _LEAST_AT_AN_HOUR:
-            p95[hour] = max(p95[hour], np.percentile(near, 95))
-    return p95
+            by_hour[hour] = max(p95, np.percentile(near, 95))
+    drift = np.minimum(1 + _DRIFT_AN_HOUR * (later["at_ns"] - first_ns) / HOUR_NS, _MOST_DRIFT)
+    return _SLOW * np.where(on_first_day, p95 * drift, by_hour[_hour_of_day(later)])
 
 
 def _hour_of_day(calls: Calls) -> NDArray[np.int64]:
@@ -129,7 +132,9 @@ def _since(calls: Calls, start: int) -> Calls:
 def _stretch(calls: Calls) -> Stretch:
     times, durations = calls["at_ns"], _timed(calls)["ms"]
     stretch = Stretch(
-        start_ns=int(times[0]), end_ns=int(times[-1]), error_rate=round(float(calls["failed"].mean()), 4)
+        start_ns=int(times[0]),
+        end_ns=int(times[-1]),
+        error_rate=round(float((calls["failed"] | calls["refused"]).mean()), 4),
     )
     if len(durations):
         percentiles = (round(float(value), 1) for value in np.percentile(durations, [50, 95, 99]))

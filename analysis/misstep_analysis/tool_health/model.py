@@ -10,7 +10,7 @@ State = Literal["healthy", "degraded", "down"]
 class Stretch(Struct, kw_only=True):
     """Consecutive calls. Latencies are of those that succeeded, and None if none has a duration.
 
-    `error_rate` leaves out a run's retries, and refusals of malformed arguments.
+    `error_rate` leaves out a run's retries.
     """
 
     start_ns: int
@@ -31,6 +31,8 @@ class ToolHealth(Struct, kw_only=True):
     since_ns: int | None
     calls: int
     errors: int
+    # The errors that were refusals of a malformed argument. They do not count against the tool.
+    refusals: int
     recent: Stretch
     # None until there are enough calls.
     baseline: Stretch | None
