@@ -23,6 +23,7 @@ from benchmarks.scale_workload import STEPS, Runs
 _TRACES_A_REQUEST = 50
 _SAMPLES = 40
 _CYPHER = "MATCH (s:Step {status: 'error'})-[:CALLS]->(t:Tool) RETURN t.name, count(s)"
+_OTHER_PAGES = ("/traces", "/tools", "/routes", "/knowledge-gaps", "/cypher", "/ingestion")
 
 Reads = dict[str, Callable[[], str]]
 
@@ -108,7 +109,15 @@ def _reads(client: httpx.Client, runs: Runs, traces: int) -> Reads:
             f"/api/v1/search?q={'+'.join(rng.sample(runs.words[100:3000], 2))}"
         ),
         "search by meaning": lambda: f"/api/v1/semantic-search?q={'+'.join(rng.sample(runs.words[:500], 3))}",
-        "compare with a success": lambda: f"/api/v1/traces/{rng.choice(failures)['trace_id']}/comparison",
+        "tool health": lambda: "/api/v1/tools",
+        "knowledge gaps": lambda: "/api/v1/knowledge-gaps",
+        "console: overview": lambda: "/",
+        "console: overview of a day": lambda: "/?since=24h",
+        "console: a pattern": lambda: f"/patterns/{rng.choice(patterns)}",
+        "console: a trace": lambda: f"/traces/{rng.choice(failures)['trace_id']}",
+        "console: comparison": lambda: f"/traces/{rng.choice(failures)['trace_id']}/comparison",
+        "console: search": lambda: f"/traces?q={rng.choice(runs.words[:50])}",
+        "console: traces, tools, routes...": lambda: rng.choice(_OTHER_PAGES),
     }
 
 

@@ -17,6 +17,7 @@ _WORD = re.compile(rf"[{_UNSPACED}]+|{_LETTER}+")
 _UNSPACED_RUN = re.compile(rf"[{_UNSPACED}]+")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _BLANK_ASCII_SIGNS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
+_BETWEEN_VALUES = "\x1f"
 _SNIPPET_MARGIN = 80
 _MAX_STEPS_NAMED = 20
 _PAGE_SECONDS = 5.0
@@ -41,13 +42,19 @@ def step_text(step: Step) -> str:
         if (kind := type(value)) is str:
             parts.append(value)
         elif kind is dict:
-            values += chain.from_iterable(value.items())
+            is_message = "role" in value and "content" in value
+            values += _said_in(value) if is_message else chain.from_iterable(value.items())
         elif kind is list:
             values += value
         elif value is not None:
             parts.append(str(value))
     parts.append(step.name)
-    return " ".join(parts)
+    return _BETWEEN_VALUES.join(parts)
+
+
+def _said_in(message: dict[str, Any]) -> list[Any]:
+    """Not its role and field names, which every message has."""
+    return [held for name, held in message.items() if name not in ("role", "tool_call_id")]
 
 
 def fragment_terms(fragment: Fragment) -> str:
@@ -118,4 +125,7 @@ class TextQuery:
             if not (match := pattern.search(lowered)):
                 return None
             start, end = match.span()
-        return " ".join(text[max(start - _SNIPPET_MARGIN, 0) : end + _SNIPPET_MARGIN].split())
+        before = text[max(start - _SNIPPET_MARGIN, 0) : start].rpartition(_BETWEEN_VALUES)[2]
+        after = text[end : end + _SNIPPET_MARGIN].partition(_BETWEEN_VALUES)[0]
+        opening, closing = ("…" * (len(side) == _SNIPPET_MARGIN) for side in (before, after))
+        return " ".join(f"{opening}{before}{text[start:end]}{after}{closing}".split())

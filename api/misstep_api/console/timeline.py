@@ -12,7 +12,14 @@ _MOST_INDENT = 8
 # Marks closer together than this share of the width are drawn as one.
 _RESOLUTION = 0.2
 _RETRIES = ("vertical_amplification", "horizontal_amplification", "recursive_amplification", "shadow_retry")
-_FLAGS = {**dict.fromkeys(_RETRIES, "retry"), "zombie": "zombie", "loop": "loop", "stall": "stall"}
+_FLAGS = {
+    **dict.fromkeys(_RETRIES, "retry"),
+    "tool_error": "error",
+    "llm_error": "error",
+    "zombie": "zombie",
+    "loop": "loop",
+    "stall": "stall",
+}
 _NOTABLE_FIRST = ("zombie", "retry", "loop", "error", "stall", "cancelled", "paused")
 
 

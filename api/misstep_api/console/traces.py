@@ -60,10 +60,16 @@ def mark_origin(services: ServicesDep, trace_id: str, step: Annotated[str, Form(
 
 @router.get("/traces/{trace_id}/comparison")
 def comparison(request: Request, services: ServicesDep, trace_id: str, other: str = "") -> Response:
-    compared = investigations.compare(services, trace_id, other.strip() or None)
-    trace, counterpart = (get_trace(services, key) for key in (compared.trace_id, compared.other_trace_id))
+    trace = get_trace(services, trace_id)
+    try:
+        compared = investigations.compare(services, trace_id, other.strip() or None)
+    except NotFound as error:
+        return render(request, "comparison", trace=trace, problem=str(error))
+    counterpart = get_trace(services, compared.other_trace_id)
     steps = {run.trace_id: {step.step_id: step for step in run.steps} for run in (trace, counterpart)}
-    return render(request, "comparison", comparison=compared, trace=trace, other=counterpart, steps=steps)
+    return render(
+        request, "comparison", problem=None, comparison=compared, trace=trace, other=counterpart, steps=steps
+    )
 
 
 def _pattern_of(services: Services, trace: TraceDetail) -> Pattern | None:
