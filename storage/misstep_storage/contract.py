@@ -230,8 +230,11 @@ class Store(Sink, Protocol):
         Tombstones and cold files are the job of `misstep_storage.erasure`, which calls this.
         """
 
-    def scrub(self) -> None:
-        """Removes what the engine's own files still hold of erased data. May take long."""
+    def scrub(self, *, long_pause: bool = False) -> None:
+        """Removes what the engine's own files still hold of erased data.
+
+        Without `long_pause`, it leaves out any step that would hold up writes for more than seconds.
+        """
 
     def catch_up(self) -> bool:
         """Does a short slice of the indexing that writes defer. True if more remains."""

@@ -50,24 +50,23 @@ def test_other_files_are_refused_and_left_alone(path):
     assert path.read_bytes() == before
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_no_byte_of_erased_text_stays_in_the_files(path, seed):
-    rng, store = random.Random(seed), SqliteStore(path)
+def test_no_byte_of_erased_text_stays_in_the_files(path):
+    """Values of many sizes, rewritten in random order, make SQLite leave stale copies in its pages."""
+    rng, store = random.Random(1), SqliteStore(path)
     notes = Collection(store.documents, "notes", str)
-    doomed = [f"t{n}" for n in rng.sample(range(150), 15)]
-    for trace_id in (f"t{n}" for n in range(150)):
-        word = f"{rng.choice('abcdefgh')}{rng.random()}".replace(".", "") + (
-            "zebrafish" if trace_id in doomed else ""
-        )
-        add(store, trace_id, text=word, user_id=word)
-        notes.put(str(rng.random()), word * rng.randint(1, 20), cites=[trace_id])
+    words = {f"t{n}": f"{rng.random()}"[2:] + "zebrafish" * (n % 3 == 0) for n in range(1500)}
+    for trace_id in list(words)[:30]:
+        add(store, trace_id, text=words[trace_id], user_id=words[trace_id])
         store.catch_up()
+    for _ in range(2):
+        values = {key: words[key] * rng.randint(1, 30) for key in rng.sample(list(words), len(words))}
+        notes.put_many(values, {key: [key] for key in values})
 
     def files():
         return b"".join(file.read_bytes() for file in path.parent.glob("misstep.db*"))
 
     assert b"zebrafish" in files()
-    store.erase(doomed)
+    store.erase(list(words)[::3])
     store.scrub()
     assert b"zebrafish" not in files()
-    assert store.tally(TraceFilter())[0].count == 135
+    assert (store.tally(TraceFilter())[0].count, notes.count()) == (20, 1000)

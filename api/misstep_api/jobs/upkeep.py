@@ -1,4 +1,4 @@
-"""Tiering, unfinished erasures and the health checks."""
+"""Tiering, unfinished erasures, compaction and the health checks."""
 
 import logging
 import time
@@ -29,6 +29,11 @@ def _tier(services: Services, partitions: Sequence[int]) -> object:
     }
 
 
+def _compact(services: Services, _: Sequence[int]) -> object:
+    services.store.scrub(long_pause=True)
+    return {"compacted": True}
+
+
 def _watch(services: Services, _: Sequence[int]) -> object:
     checks = run_checks(services)
     for check in checks:
@@ -41,5 +46,6 @@ def _watch(services: Services, _: Sequence[int]) -> object:
 JOBS = {
     "tiering": Job(_tier, lambda _: 6 * 3600, has_dag=True),
     "erasures": Job(lambda services, _: {"erased": finish_erasures(services)}, lambda _: 600),
+    "compaction": Job(_compact, lambda _: None),
     "checks": Job(_watch, lambda _: 60),
 }

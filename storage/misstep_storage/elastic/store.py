@@ -208,7 +208,7 @@ class ElasticStore:
             self._parts.delete_all_of(chunk)
             self._ledger.delete(chunk)
 
-    def scrub(self) -> None:
+    def scrub(self, *, long_pause: bool = False) -> None:
         everything = self._indices.everything
         for step in ("_flush", "_forcemerge?only_expunge_deletes=true", "_refresh"):
             self._connection.request("POST", f"/{everything}/{step}", timeout=3600)

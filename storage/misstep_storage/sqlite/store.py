@@ -35,6 +35,7 @@ from misstep_storage.tombstones import Tombstones
 from misstep_storage.words import TextQuery
 
 _STREAM_PAGE = 2000
+_QUICK_REWRITE_BYTES = 2**30
 _INDEX_WAIT_SECONDS = 2.0
 
 
@@ -207,9 +208,18 @@ class SqliteStore:
             self._text.drop_fragments(connection, rows)
             self.documents.delete_citing(trace_ids)
 
-    def scrub(self) -> None:
+    def scrub(self, *, long_pause: bool = False) -> None:
         self._text.compact()
         with self._database.maintaining() as connection:
+            [size] = connection.execute(
+                "SELECT page_size * (page_count - freelist_count) "
+                "FROM pragma_page_size, pragma_page_count, pragma_freelist_count"
+            ).fetchone()
+            # Deleting zeroes a row, but not the copies that moving it between pages has left behind.
+            if long_pause or size < _QUICK_REWRITE_BYTES:
+                connection.execute("PRAGMA temp_store = FILE")
+                connection.execute("VACUUM")
+                connection.execute("PRAGMA temp_store = MEMORY")
             if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise StoreUnavailable("a long read keeps erased data in the write-ahead log; erase again")
 
