@@ -20,7 +20,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 _AGO = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)([smhdw])")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_LATEST_NS = 2**63 - 10**15
 
 
 @dataclass
@@ -59,19 +58,13 @@ class Filters:
 def parse_time(text: str) -> int:
     """Nanoseconds since the epoch."""
     if ago := _AGO.fullmatch(text):
-        nanoseconds = time.time_ns() - int(float(ago[1]) * _SECONDS[ago[2]] * 1e9)
-    else:
-        try:
-            # An unescaped + in a URL arrives as a space.
-            moment = datetime.fromisoformat(re.sub(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)", r"\1+", text))
-        except ValueError:
-            raise BadRequest(
-                f"{text!r} is not a time; write 2027-01-31T09:00:00Z, or an age like 24h"
-            ) from None
-        nanoseconds = (
-            (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000
-        )
-    return min(max(nanoseconds, 0), _LATEST_NS)
+        return time.time_ns() - int(float(ago[1]) * _SECONDS[ago[2]] * 1e9)
+    try:
+        # An unescaped + in a URL arrives as a space.
+        moment = datetime.fromisoformat(re.sub(r"(?<=:\d\d)(\.\d+)? (?=\d\d:?\d\d$)", r"\1+", text))
+    except ValueError:
+        raise BadRequest(f"{text!r} is not a time; write 2027-01-31T09:00:00Z, or an age like 24h") from None
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000
 
 
 def format_time(nanoseconds: int) -> str:

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Generic, Literal, Protocol, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from misstep.assembly import assemble
 from misstep.model import Fragment, Outcome, Trace
@@ -63,6 +63,12 @@ class TraceFilter(Struct, kw_only=True, frozen=True):
     release: str | None = None
     # Fingerprints, of which one must match. An empty tuple matches nothing.
     signatures: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        # Stores hold times as 64-bit integers, and arithmetic on a skewed clock's can leave that range.
+        for name in ("since_ns", "until_ns"):
+            if (bound := getattr(self, name)) is not None:
+                structs.force_setattr(self, name, min(max(bound, 0), 2**63 - 1))
 
 
 class StoredTrace(Struct, kw_only=True):

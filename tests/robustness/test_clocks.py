@@ -16,6 +16,9 @@ def test_runs_from_any_year_are_kept_counted_and_readable_everywhere(client, run
     assert run_misstep("job", "tiering", "--json").json() == {"moved": 0}
     for arguments in (["traces"], ["patterns"], ["pattern", pattern["id"]]):
         assert run_misstep(*arguments).returncode == 0
+    pages = ["/", "/traces", "/tools", f"/patterns/{pattern['id']}", *(f"/traces/{name}" for name in starts)]
+    for path in [*pages, "/api/v1/report?format=html", "/api/v1/report?since=0001-01-01&until=9999-01-01"]:
+        assert client.get(path).status_code == 200, path
 
 
 def test_a_child_on_a_slow_clock_changes_no_verdict(client):
