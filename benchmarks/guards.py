@@ -189,7 +189,7 @@ def main() -> None:
         f"{parameters.API_SECONDS} s an API call; "
         f"first pause {parameters.WAIT} s ({parameters.PATIENT_WAIT} s patient, none unguarded); "
         f"a breaker, outside its layer's retry, opens at "
-        f"{parameters.FAILURES} failures for {parameters.RESET} s"
+        f"{parameters.FAILURES} failures, with a reset of {parameters.RESET} s"
     )
     print_storms(seed)
     print_outages(seed)

@@ -22,6 +22,7 @@ def init(endpoint: str | None = None, **options: Unpack[Options]) -> None:
     """
     settings = complete({"endpoint": endpoint, **options})
     if os.environ.get("MISSTEP_DISABLED", "").lower() in ("1", "true", "yes"):
+        recorder.state_dir = options.get("state_dir")  # Guards still work, and must find their checkpoints.
         return
     # Imported here, so that a program that only carries decorators does not pay for them.
     from misstep.delivery.sender import Sender
@@ -39,6 +40,7 @@ def init(endpoint: str | None = None, **options: Unpack[Options]) -> None:
     if propagation.following:
         propagation.follow_threads()
     recorder.sink, recorder.defaults, recorder.clock = sink, defaults, settings["clock"] or time.time_ns
+    recorder.state_dir = options.get("state_dir")
     _shut_down_with_multiprocessing()
 
 
@@ -55,7 +57,7 @@ def flush(timeout: float = 5.0) -> bool:
 def shutdown() -> None:
     """Sends what it can within `exit_timeout`, spools the rest and stops recording. Runs at exit."""
     sink, recorder.sink = recorder.sink, None
-    propagation.following = True
+    propagation.following, recorder.state_dir = True, None
     if sink:
         sink.close()
 

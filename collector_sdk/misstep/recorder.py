@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from os import PathLike
 from typing import Any, Protocol
 
 from misstep.model import Step, TraceInfo, Update
@@ -41,12 +42,13 @@ class Sink(Protocol):
 class Recorder:
     """Without a sink, steps still nest and share a run, but nothing is copied or kept."""
 
-    __slots__ = ("clock", "defaults", "sink")
+    __slots__ = ("clock", "defaults", "sink", "state_dir")
 
     def __init__(self) -> None:
         self.sink: Sink | None = None
         self.defaults = TraceInfo()
         self.clock: Callable[[], int] = time.time_ns
+        self.state_dir: str | PathLike[str] | None = None
 
 
 recorder = Recorder()

@@ -37,9 +37,9 @@ class BreakerAgainstAModel(RuleBasedStateMachine):
     def may_probe(self):
         if self.probe:
             return self.clock.seconds >= self.probe_at + 60
-        return self.clock.seconds >= self.opened_at + 30
+        return self.clock.seconds >= self.opened_at + self.pause
 
-    @rule(seconds=st.sampled_from([1, 29, 30, 60]))
+    @rule(seconds=st.sampled_from([1, 2, 4, 29, 30, 60]))
     def time_passes(self, seconds):
         self.clock.sleep(seconds)
 
@@ -70,6 +70,7 @@ class BreakerAgainstAModel(RuleBasedStateMachine):
             self.failures += 1
             if self.probe or self.failures == 2:
                 self.opened_at, self.counted = self.clock.seconds, set()
+                self.pause = min(2 * self.pause, 30) if self.probe else 2
         elif error is not KeyboardInterrupt:
             self.failures, self.opened_at = 0, None
         self.probe = None
@@ -90,6 +91,25 @@ class BreakerAgainstAModel(RuleBasedStateMachine):
 
 
 TestBreakerStates = BreakerAgainstAModel.TestCase
+
+
+@pytest.mark.parametrize(
+    ("options", "probes"),
+    [({}, [2, 6, 14, 30, 60, 90]), ({"first_probe": 30}, [30, 60, 90]), ({"reset": 1}, list(range(1, 91)))],
+)
+def test_probes_come_early_and_back_off_until_reset(clock, options, probes):
+    times = []
+
+    @guards.breaker(failures=1, **options)
+    def call():
+        times.append(clock.seconds - began)
+        raise ConnectionError
+
+    began = clock.seconds
+    for _ in range(91):
+        outcome(call)
+        clock.sleep(1)
+    assert times == [0, *probes]
 
 
 def test_it_opens_probes_and_closes_on_the_record(clock, captured):

@@ -3,6 +3,9 @@ import json
 import os
 import signal
 import stat
+import subprocess
+import sys
+import textwrap
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -14,6 +17,7 @@ import msgspec
 import pydantic
 import pytest
 
+import misstep
 from misstep import guards
 from tests.guards.fakes import Flaky, run_python
 
@@ -58,6 +62,52 @@ def test_a_workflow_killed_in_mid_run_resumes(tmp_path):
     assert (crashed.returncode, crashed.stdout) == (-signal.SIGKILL, "reserve eu\nreserve us\ncharge\n")
     assert run_python(ORDER, tmp_path, "resume").stdout == "ship Receipt(lines=('desk', 'lamp', 'rug'))\n"
     assert run_python(ORDER, tmp_path, "resume").stdout == ""
+
+
+HOLDER = """
+    import sys
+    from misstep import guards
+
+    def charge():
+        print("charging", flush=True)
+        return input()
+
+    charge.__module__, charge.__qualname__ = "shop", "charge"
+    with guards.workflow("order", directory=sys.argv[1]):
+        guards.idempotent(charge)()
+"""
+
+
+@pytest.mark.parametrize(("ending", "result"), [("finishes", "theirs"), ("is killed", "mine")])
+def test_a_call_that_another_process_is_making_is_waited_for(tmp_path, ending, result):
+    def charge():
+        return "mine"
+
+    charge.__module__, charge.__qualname__ = "shop", "charge"
+    command = [sys.executable, "-c", textwrap.dedent(HOLDER), tmp_path]
+    with (
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as holder,
+        guards.workflow("order", directory=tmp_path),
+    ):
+        assert holder.stdout.readline() == "charging\n"
+        with pytest.raises(guards.DeadlineExceeded), guards.deadline(0.1):
+            guards.idempotent(charge)()
+        if ending == "is killed":
+            holder.kill()
+        else:
+            print("theirs", file=holder.stdin, flush=True)
+        assert guards.idempotent(charge)() == result
+
+
+def test_checkpoints_go_to_the_state_folder_given_to_init(tmp_path, monkeypatch):
+    monkeypatch.setenv("MISSTEP_DISABLED", "1")
+    resumable = guards.workflow("order")(guards.idempotent(Flaky(0)))
+    misstep.init(state_dir=tmp_path / "state")
+    try:
+        resumable()
+    finally:
+        misstep.shutdown()
+    assert [path.suffix for path in tmp_path.glob("state/checkpoints/*/*")] == [".json"]
 
 
 class Size(enum.Enum):

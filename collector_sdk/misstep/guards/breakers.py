@@ -64,12 +64,16 @@ class Passage(Frame):
 class Breaker(BlockGuard[Passage]):
     refusal = "{name} is unavailable: its circuit breaker is open."
 
-    def __init__(self, failures: int, reset: float, on: Errors, per: Per, name: str | None) -> None:
+    def __init__(
+        self, failures: int, reset: float, first_probe: float, on: Errors, per: Per, name: str | None
+    ) -> None:
         super().__init__()
         require("failures", failures, 1, whole=True)
         require("reset", reset, 0)
+        require("first_probe", first_probe, 0.001)
         self.name, self.matches = name, matcher(on)
-        self.circuits = Partitions(per, lambda: Circuit(failures, reset)).or_named(name, failures, reset)
+        settings = failures, reset, first_probe
+        self.circuits = Partitions(per, lambda: Circuit(*settings)).or_named(name, *settings)
 
     @property
     def state(self) -> State:
@@ -85,7 +89,7 @@ class Cap(Breaker):
 
     def __init__(self, attempts: int, failed: Callable[[Any], bool] | None, as_text: bool) -> None:
         require("attempts", attempts, 1, whole=True)
-        super().__init__(attempts, 60, Exception, "run", None)
+        super().__init__(attempts, 60, 60, Exception, "run", None)
         self._failed, self._as_text = failed, as_text
         self.refusal = "{name} is unavailable. Do not call it again; go on without it, and say so."
 
@@ -126,6 +130,7 @@ def breaker(
     *,
     failures: int = 5,
     reset: float = 30,
+    first_probe: float = 2,
     on: Errors = Exception,
     per: Per = "process",
     name: str | None = None,
@@ -136,12 +141,16 @@ def breaker(
     *,
     failures: int = 5,
     reset: float = 30,
+    first_probe: float = 2,
     on: Errors = Exception,
     per: Per = "process",
     name: str | None = None,
 ) -> Any:
-    """After `failures` errors in a row, raises `Unavailable` for `reset` seconds. Then one call is tried."""
-    return Breaker(failures, reset, on, per, name).or_applied_to(function)
+    """After `failures` errors in a row, raises `Unavailable` until a probe succeeds.
+
+    One call is tried after `first_probe` seconds. The pause then doubles, and is never longer than `reset`.
+    """
+    return Breaker(failures, reset, first_probe, on, per, name).or_applied_to(function)
 
 
 def cap(attempts: int = 3, *, failed: Callable[[Any], bool] | None = None, as_text: bool = False) -> Cap:

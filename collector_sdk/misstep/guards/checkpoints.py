@@ -52,6 +52,9 @@ class Checkpoints:
         else:
             note("checkpoint_saved", of=name)
 
+    def claim(self, key: object) -> "Claim":
+        return Claim(self._path(key), self._keep)
+
     def delete(self) -> None:
         with suppress(FileNotFoundError):
             shutil.rmtree(self.folder)
@@ -60,9 +63,7 @@ class Checkpoints:
         return self.folder / f"{_digest(key)}.json"
 
     def _write(self, path: Path, text: str) -> None:
-        for folder in reversed((self.folder, *self.folder.parents)):
-            if not folder.is_dir():
-                folder.mkdir(mode=0o700, exist_ok=True)
+        _make_private(self.folder)
         descriptor, draft = tempfile.mkstemp(".draft", dir=self.folder)
         with os.fdopen(descriptor, "w") as file:
             file.write(text)
@@ -70,6 +71,36 @@ class Checkpoints:
             os.utime(draft, (time.time(), time.time() + self._keep))
             os.fsync(descriptor)
         Path(draft).replace(path)
+
+
+class Claim:
+    """Keeps other processes from making the same call. The system frees it if its holder dies."""
+
+    _descriptor: int | None = None
+
+    def __init__(self, checkpoint: Path, keep: float) -> None:
+        self._checkpoint, self._path, self._keep = checkpoint, checkpoint.with_suffix(".lock"), keep
+
+    def held_elsewhere(self) -> bool:
+        """Takes it if it is free. Where files cannot be locked, the call is made all the same."""
+        with suppress(OSError, AttributeError):
+            if self._descriptor is None:
+                _make_private(self._path.parent)
+                self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
+                os.utime(self._path, (time.time(), time.time() + self._keep))
+            try:
+                os.lockf(self._descriptor, os.F_TLOCK, 0)
+            except (BlockingIOError, PermissionError):
+                return True
+        return False
+
+    def release(self) -> None:
+        if self._descriptor is not None:
+            # Until there is a checkpoint, those who wait and those who come later must lock the same file.
+            with suppress(OSError):
+                if self._checkpoint.stat().st_mtime > time.time():
+                    self._path.unlink()
+            os.close(self._descriptor)
 
 
 def sweep(root: Path) -> None:
@@ -87,6 +118,12 @@ def sweep(root: Path) -> None:
                     path.unlink()
             if idle:
                 folder.rmdir()
+
+
+def _make_private(innermost: Path) -> None:
+    for folder in reversed((innermost, *innermost.parents)):
+        if not folder.is_dir():
+            folder.mkdir(mode=0o700, exist_ok=True)
 
 
 def _is_mine(status: os.stat_result) -> bool:

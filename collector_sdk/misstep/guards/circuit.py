@@ -14,12 +14,12 @@ _PROBE_SECONDS = 60
 class Circuit:
     """Each change of state begins an era. A call reports to the era that admitted it, or not at all."""
 
-    def __init__(self, threshold: int, reset: float) -> None:
-        self._threshold, self._reset = threshold, reset
+    def __init__(self, threshold: int, reset: float, first_probe: float) -> None:
+        self._threshold, self._reset, self._first_probe = threshold, reset, first_probe
         self._lock = Lock()
         self._era = self._failures = 0
         self._state: State = "closed"
-        self._next_probe = 0.0
+        self._next_probe = self._pause = 0.0
 
     @property
     def state(self) -> State:
@@ -54,7 +54,11 @@ class Circuit:
             self._failures = 0 if healthy else self._failures + 1
             if healthy:
                 return self._become("closed", 0) if probing else None
-            return self._become("open", self._reset) if self._failures >= self._threshold else None
+            if self._failures < self._threshold:
+                return None
+            # Most faults are brief, and each second open after one has ended fails calls that would succeed.
+            self._pause = min(2 * self._pause if probing else self._first_probe, self._reset)
+            return self._become("open", self._pause)
 
     def _become(self, state: State, seconds: float) -> State:
         self._state, self._next_probe = state, clock.active.now() + seconds

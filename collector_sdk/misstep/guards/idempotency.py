@@ -9,10 +9,12 @@ from misstep.guards.frames import note, own_run
 from misstep.guards.guard import F, Function, Guard
 from misstep.guards.keys import Arguments, Handle, Identity, value_key
 from misstep.guards.memo import Execution, Memo, private_copy
+from misstep.guards.waiting import Signal
 from misstep.guards.workflows import Visit
 from misstep.live import guard_scope
 
 _Plan = Callable[[tuple[Any, ...], dict[str, Any]], Execution | None]
+_POLL_SECONDS = 0.02
 
 
 class Idempotent(Guard):
@@ -50,6 +52,8 @@ class Idempotent(Guard):
             while mine is not None:
                 if (first := mine.claim()) is mine:
                     with mine:
+                        while mine.runs_elsewhere():
+                            Signal().wait(_POLL_SECONDS)
                         return _reuse(mine, name) if mine.restore() else mine.keep(function(*args, **kwargs))
                 if first.encloses_caller():
                     break
@@ -69,6 +73,8 @@ class Idempotent(Guard):
             while mine is not None:
                 if (first := mine.claim()) is mine:
                     with mine:
+                        while mine.runs_elsewhere():
+                            await Signal().wait_async(_POLL_SECONDS)
                         if mine.restore():
                             return _reuse(mine, name)
                         return mine.keep(await function(*args, **kwargs))

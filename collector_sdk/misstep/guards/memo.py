@@ -6,7 +6,7 @@ from copy import deepcopy
 from threading import Lock
 from typing import Any
 
-from misstep.guards.checkpoints import Checkpoints
+from misstep.guards.checkpoints import Checkpoints, Claim
 from misstep.guards.errors import Stopped
 from misstep.guards.fallbacks import Partial
 from misstep.guards.frames import Frame, enclosing
@@ -29,6 +29,7 @@ class Execution(Frame):
     # What callers that waited for it are to raise.
     error: Exception | None = None
     _result: Any = None
+    _claim: Claim | None = None
     _waiters: tuple[Signal, ...] = ()
 
     def __init__(self, memo: Memo, key: Hashable, name: str) -> None:
@@ -46,6 +47,13 @@ class Execution(Frame):
         self.keep(result)
         self.done = True
         self.claim()
+
+    def runs_elsewhere(self) -> bool:
+        """Whether another process is making this call. If not, none will until this one is finished."""
+        if not self._memo.checkpoints:
+            return False
+        self._claim = self._claim or self._memo.checkpoints.claim(self._key)
+        return self._claim.held_elsewhere()
 
     def restore(self) -> bool:
         """Takes the result from a checkpoint, if there is one."""
@@ -84,6 +92,8 @@ class Execution(Frame):
         return not self.done and self in enclosing(Execution)
 
     def finish(self, error: BaseException | None) -> None:
+        if self._claim:
+            self._claim.release()
         # A cancellation, deadline or budget is this caller's own, so one that waited takes over.
         if isinstance(error, Exception) and not isinstance(error, Stopped):
             self.error = error

@@ -12,6 +12,7 @@ from misstep.guards.frames import Frame
 from misstep.guards.guard import BlockGuard
 from misstep.guards.handles import Handles
 from misstep.guards.memo import Memo
+from misstep.recorder import recorder
 from misstep.settings import default_state_dir
 
 _LONGEST_KEEP = 100 * 365 * 86400
@@ -52,12 +53,14 @@ class Visit(Frame):
 
 
 class Workflow(BlockGuard[Visit]):
-    def __init__(self, checkpoints: Checkpoints) -> None:
+    def __init__(self, workflow_id: str, keep: float, directory: Path | None) -> None:
         super().__init__()
-        self._checkpoints = checkpoints
+        self._id, self._keep, self._directory = workflow_id, keep, directory
 
     def _frame(self, name: str | None) -> Visit:
-        return Visit(self._checkpoints)
+        # Looked up on entry, since a decorator is usually made before `init` is called.
+        root = self._directory or _absolute(Path(recorder.state_dir or default_state_dir(), "checkpoints"))
+        return Visit(Checkpoints(root, self._id, self._keep))
 
 
 def workflow(
@@ -70,5 +73,8 @@ def workflow(
     if not isinstance(workflow_id, str | int | UUID) or not str(workflow_id).strip():
         raise ValueError(f"A workflow needs an id that is its own, such as an order's, not {workflow_id!r}.")
     require("keep", keep, 0)
-    root = Path(directory or f"{default_state_dir()}/checkpoints").expanduser().absolute()
-    return Workflow(Checkpoints(root, str(workflow_id), min(keep, _LONGEST_KEEP)))
+    return Workflow(str(workflow_id), min(keep, _LONGEST_KEEP), _absolute(directory) if directory else None)
+
+
+def _absolute(path: str | PathLike[str]) -> Path:
+    return Path(path).expanduser().absolute()
