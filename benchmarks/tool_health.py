@@ -38,7 +38,7 @@ def creep(hour):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--weeks", type=int, default=3, help="Of each kind.")
+    parser.add_argument("--weeks", type=int, default=5, help="Of each kind.")
     parser.add_argument("--calls-an-hour", type=int, default=60)
     options = parser.parse_args()
     print(f"{options.calls_an_hour} calls an hour, {ERROR_RATE:.0%} errors, judged every hour")

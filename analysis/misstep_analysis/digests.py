@@ -5,6 +5,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
+from misstep_analysis.diagnosis import DIAGNOSIS_VERSION
 from misstep_analysis.listing import NOTHING_ANALYSED, page_of
 from misstep_storage.collection import Collection
 from misstep_storage.contract import Page, Store
@@ -35,6 +36,7 @@ class KeptDigest(Generic[T]):
 
     def refresh(self, source: str, make: Callable[[], tuple[Digest[T], Sequence[str]]]) -> None:
         """`source` differs whenever the input does. `make` gives the digest and the traces it quotes."""
+        source = f"{DIAGNOSIS_VERSION} {source}"
         if self._sources.get(self._name) != source or not self._digests.count():
             self._digests.put(_KEY, *make())
             self._sources.put(self._name, source)

@@ -3,7 +3,7 @@
 import re
 
 # Dots, colons and @ too, which would make links and mentions.
-_ACTIVE = re.compile(r"[\\`*_{}\[\]<>#+!|~&$=]|^-|:(?=[^\s\d])|\.(?=[^\W\d])|(?<=\d)[.)](?= )")
+_ACTIVE = re.compile(r"[\\`*_{}\[\]<>#+!|~&$=]|^-|:(?=[^\s\d])|\.(?=[^\W\d])|(?<=\d)[.)](?= |$)")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 

@@ -1,7 +1,12 @@
 import asyncio
+import os
+import re
+import subprocess
+import sys
 import time
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -102,3 +107,12 @@ def test_a_planner_prefers_the_better_branch_and_still_explores(services, server
 def test_a_kafka_endpoint_is_refused():
     with pytest.raises(ValueError, match="http"):
         Advisor("kafka://127.0.0.1:9092/steps")
+
+
+def test_the_manual_s_example_runs(server_url):
+    manual = (Path(__file__).parents[2] / "docs" / "advice.md").read_text()
+    [example] = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    program = f"{example}\nassert advisor.refresh()\nassert checkout(5)[1] == {{'charged': 5}}"
+    subprocess.run(
+        [sys.executable, "-c", program], env=os.environ | {"MISSTEP_ENDPOINT": server_url}, check=True
+    )

@@ -63,7 +63,13 @@ def test_runs_keep_their_pace_and_the_limit_on_concurrency(store):
 
 
 def test_the_command_reports_silent_failures(store, run_misstep):
-    arguments = ["replay", "tests.loop.test_replay:fragile", "--fault=truncation", "--fault-rate=1"]
+    arguments = [
+        "replay",
+        "tests.loop.test_replay:fragile",
+        "--fault=truncation",
+        "--fault-rate=1",
+        "--agent=support",
+    ]
     [trial] = run_misstep(*arguments, "--json").json()["trials"]
     assert trial["failed_silently"] == 20
     assert "0 of the 20" in run_misstep(*arguments).stdout

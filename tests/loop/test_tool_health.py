@@ -83,3 +83,11 @@ def test_the_list_is_current_after_analyze_and_takes_cursors_and_filters(service
     assert fetch(client, "tools", since="1d")["items"] == []
     assert client.get("/api/v1/tools", params={"cursor": "nonsense"}).status_code == 400
     assert "down" in run_misstep("tools").stdout
+
+
+def test_calls_with_no_times_are_not_mistaken_for_an_outage(services):
+    runs = [run(call("gateway", error="boom" if n % 5 == 0 else None)) for n in range(200)]
+    for step in (step for fragment in runs for step in fragment.steps):
+        step.start_ns = step.end_ns = 0
+    tool = state_after(services, runs)
+    assert (tool.state, tool.errors, tool.recent.p95_ms) == ("healthy", 40, None)

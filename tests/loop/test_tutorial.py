@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from misstep_api.demo.desk import PROMPTS
 from tests.loop.receiver import SECRET, receiver
 
@@ -17,7 +19,16 @@ def listing(name):
     return re.search(rf"```python\n(# {re.escape(name)}\n.*?)```", TUTORIAL, re.DOTALL)[1]
 
 
-def test_from_a_failure_to_a_verified_fix_and_back(server_url, run_misstep, tmp_path):
+@pytest.fixture
+def inbox(monkeypatch):
+    """Set before the server starts, since either it or the command may raise the alert."""
+    with receiver() as inbox:
+        monkeypatch.setenv("MISSTEP_ALERT_WEBHOOK_URL", inbox.url)
+        monkeypatch.setenv("MISSTEP_ALERT_WEBHOOK_SECRET", SECRET)
+        yield inbox
+
+
+def test_from_a_failure_to_a_verified_fix_and_back(inbox, server_url, run_misstep, tmp_path):
     def python(*arguments):
         environment = {**os.environ, "MISSTEP_ENDPOINT": server_url}
         command = [sys.executable, *arguments]
@@ -61,8 +72,6 @@ def test_from_a_failure_to_a_verified_fix_and_back(server_url, run_misstep, tmp_
     prompt.write_text(PROMPTS["v2"])
     ship("1.2")
     assert run_misstep("pattern", pattern["id"], "--json").json()["status"] == "regressed"
-    with receiver() as inbox:
-        webhook = {"MISSTEP_ALERT_WEBHOOK_URL": inbox.url, "MISSTEP_ALERT_WEBHOOK_SECRET": SECRET}
-        run_misstep("job", "alerts", "--json", env=os.environ | webhook).json()
+    run_misstep("job", "alerts", "--json").json()
     alerts = [one.json for one in inbox.requests if one.json["kind"] == "pattern.regressed"]
     assert [alert["subject"] for alert in alerts] == [pattern["id"]]

@@ -80,7 +80,7 @@ def _exception(error: Error) -> Exception:
     return made
 
 
-def _descendants(kind: type) -> Iterator[type]:
+def _descendants(kind: type[Exception]) -> Iterator[type[Exception]]:
     for child in kind.__subclasses__():
         yield child
         yield from _descendants(child)

@@ -17,6 +17,11 @@ MEDIA_TYPES: dict[Format, str] = {
     "markdown": "text/markdown",
     "json": "application/json",
 }
+_FENCE = "\n```python\n"
+
+
+class _Block(str):
+    """An indented block of code, which no text in it can close."""
 
 
 def render(report: Report, format_: Format) -> bytes:
@@ -30,7 +35,7 @@ def _template(format_: Format) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=format_ == "html",
-        finalize=inert if format_ == "markdown" else None,
+        finalize=_in_markdown if format_ == "markdown" else None,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -39,6 +44,13 @@ def _template(format_: Format) -> jinja2.Template:
     environment.filters.update(
         time=lambda ns: f"{datetime.fromtimestamp(ns // 10**9, UTC):%Y-%m-%d %H:%M}",
         number=lambda value: "" if value is None else f"{value:,.0f}",
+        prose=lambda advice: advice.text.partition(_FENCE)[0].strip(),
+        code=lambda advice: advice.text.partition(_FENCE)[2].rstrip().removesuffix("```").strip(),
+        code_block=lambda code: _Block("\n".join(f"      {line}" for line in code.splitlines())),
         percent=lambda share: f"{share:.1%}",
     )
     return environment.get_template("report.html" if format_ == "html" else "report.md")
+
+
+def _in_markdown(value: object) -> str:
+    return value if isinstance(value, _Block) else inert(value)

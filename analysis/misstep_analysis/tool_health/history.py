@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import itemgetter
 
 import numpy as np
 from msgspec import Struct
@@ -11,7 +12,7 @@ from misstep_analysis.blame import blamed_arguments, refusal_class
 from misstep_storage.contract import DAY_NS
 from misstep_storage.summary import Summary
 
-# A call that the tool refused for a malformed argument has not failed: the tool is working.
+# A call that the tool refused for its arguments has not failed: the tool is working.
 CALL = np.dtype([("at_ns", "<i8"), ("ms", "<f4"), ("failed", "?"), ("refused", "?")])
 Calls = NDArray[np.void]
 
@@ -81,13 +82,22 @@ def tally_calls(summaries: Iterable[Summary], runs: int | None = None) -> dict[s
             round(calls * scale),
             round(errors * scale),
             round(refusals * scale),
-            np.array(sorted(evidence[tool]), CALL).tobytes(),
+            np.array(sorted(evidence[tool], key=itemgetter(0)), CALL).tobytes(),
         )
         for tool, (calls, errors, refusals) in totals.items()
     }
 
 
 def _misused_tool(summary: Summary) -> str | None:
-    if summary.signature and refusal_class(summary) in ("invalid", "missing") and blamed_arguments(summary):
-        return summary.signature.tool
-    return None
+    """Only on firm evidence, since a broken tool can speak of something invalid or missing too."""
+    signature, origin, refusal = summary.signature, summary.origin, refusal_class(summary)
+    if not (signature and origin) or signature.error_type == "KeyError":
+        return None
+    named = any(
+        name in origin.text or origin.arguments.get(name, name) in origin.text
+        for name in blamed_arguments(summary)
+    )
+    refused = refusal in ("no_funds", "sold_out") or (
+        refusal in ("invalid", "missing", "not_found") and named
+    )
+    return signature.tool if refused else None

@@ -9,7 +9,7 @@ from misstep_analysis.tool_health.model import State, Stretch, ToolHealth
 from misstep_storage.contract import DAY_NS, HOUR_NS
 
 _LEAST_BASELINE = 20
-_WINDOWS = (20, 50, 150, 400)
+_WINDOWS = (20, 40, 80, 160, 400)
 _OUTAGE_WINDOWS = (5, 10, 20, 50)
 _OUTAGE_RATE = 0.75
 _LEAST_ERROR_RATE = 0.05
@@ -18,8 +18,7 @@ _LEAST_SLOW_RATE = 0.08
 _SLOW = 1.4
 # On a tool's first day, a rise of this pace and size may be its daily cycle.
 _DRIFT_AN_HOUR, _MOST_DRIFT = 0.04, 1.3
-# The limits are estimates, so this share more of the calls may pass them by chance.
-_LIMIT_DOUBT = 0.01
+_LIMIT_DOUBT = 0.008
 _LEAST_DELAY_MS = 10
 _LEAST_AT_AN_HOUR = 20
 _RECENT = 100
@@ -88,9 +87,12 @@ def _slowness(usual: Calls, later: Calls) -> Trouble | None:
     if len(usual) < _LEAST_BASELINE or not len(later):
         return None
     p95 = float(np.percentile(usual["ms"], 95))
-    rate = float((usual["ms"] > _SLOW * p95).mean())
-    rule = Rule(rate + _LIMIT_DOUBT, len(usual), max(2.5 * rate, _LEAST_SLOW_RATE), _WINDOWS)
-    start = open_episode(later["ms"] > np.maximum(_limits(usual, later, p95), p95 + _LEAST_DELAY_MS), rule)
+    limits = np.maximum(_limits(usual, later, p95), p95 + _LEAST_DELAY_MS)
+    rate = float((usual["ms"] > np.median(limits)).mean())
+    # The limits are estimates, so more calls pass them by chance than did in the baseline.
+    doubt = _LIMIT_DOUBT + 1 / len(usual)
+    rule = Rule(rate + doubt, len(usual), max(2.5 * rate, _LEAST_SLOW_RATE), _WINDOWS)
+    start = open_episode(later["ms"] > limits, rule)
     if start is None:
         return None
     now, then = _stretch(_since(later, start)).p95_ms, _stretch(usual).p95_ms

@@ -31,7 +31,7 @@ class ToolHealth(Struct, kw_only=True):
     since_ns: int | None
     calls: int
     errors: int
-    # The errors that were refusals of a malformed argument. They do not count against the tool.
+    # The errors that were refusals of the call's arguments. They do not count against the tool.
     refusals: int
     recent: Stretch
     # None until there are enough calls.

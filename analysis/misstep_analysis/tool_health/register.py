@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from misstep_analysis.diagnosis import DIAGNOSIS_VERSION
 from misstep_analysis.listing import NOTHING_ANALYSED, page_of
 from misstep_analysis.tool_health.history import History, tally_calls
 from misstep_analysis.tool_health.judging import judge
@@ -60,7 +61,7 @@ def _hours(store: Store) -> tuple[Counter[int], dict[int, str]]:
     for tally in store.tally(_EVERYTHING, ["hour", "outcome"]):
         runs[tally.time_ns or 0] += tally.count
         parts[tally.time_ns or 0].append(f"{tally.outcome} {tally.count} {tally.tokens:.0f}")
-    return runs, {hour: _digest(" ".join(sorted(part)), 4) for hour, part in parts.items()}
+    return runs, {hour: _digest(f"{DIAGNOSIS_VERSION} {sorted(part)}", 4) for hour, part in parts.items()}
 
 
 def _update(store: Store, stale: dict[int, int]) -> int:

@@ -53,7 +53,7 @@ def cases(pattern_ids: tuple[str, ...], folder: Path, limit: int, as_json: bool)
 
 
 @click.command()
-@click.argument("agent", metavar="MODULE:FUNCTION")
+@click.argument("function", metavar="MODULE:FUNCTION")
 @click.option(
     "--runs", type=click.IntRange(1, 10_000), default=200, show_default=True, help="The latest runs."
 )
@@ -74,7 +74,7 @@ def cases(pattern_ids: tuple[str, ...], folder: Path, limit: int, as_json: bool)
 @filter_options
 @json_option
 def replay(
-    agent: str,
+    function: str,
     runs: int,
     speed: float,
     concurrency: int,
@@ -103,7 +103,7 @@ def replay(
         progress("Replaying", runs) as advance,
     ):
         where = Filters(**filters).resolve(services)
-        result = replaying.replay(services.store, _import_agent(agent), plan, where, advance)
+        result = replaying.replay(services.store, _import_agent(function), plan, where, advance)
     (print_json if as_json else _print_resilience)(result)
 
 
