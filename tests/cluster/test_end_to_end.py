@@ -71,6 +71,9 @@ def test_from_the_sdk_through_every_server_and_back(stack, deploy, client, servi
         ]
         assert answers[0]["rows"] == answers[1]["rows"] != [], recipe.title
 
+    finish(start_dag(stack, "report"))
+    assert len(fetch(cluster, "reports")["items"]) == 1
+
     example = min(patterns[0][3])
     before = fetch(cluster, f"traces/{example}")
     finish(start_dag(stack, "tiering", MISSTEP_HOT_DAYS="0"))

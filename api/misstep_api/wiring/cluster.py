@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from misstep_analysis.backlog import diagnose_pending
+from misstep_analysis.backlog import diagnose_batch
 from misstep_api.graph_source import StoreSource
 from misstep_api.wiring.services import Probe, Services
 from misstep_ingest.kafka.consumer import consume
@@ -54,7 +54,7 @@ class ClusterServices(Services):
     def consumers(self) -> Mapping[str, Callable[[threading.Event], None]]:
         self._topics.create()
         steps = StepWorker(
-            self.store, self.pipeline_into, self._producer, functools.partial(diagnose_pending, self.store)
+            self.store, self.pipeline_into, self._producer, functools.partial(diagnose_batch, self.store)
         )
         return {
             "steps": functools.partial(consume, self._kafka, self._kafka.topic, steps.handle, 500),

@@ -18,6 +18,7 @@ from misstep_storage.contract import PARTITIONS, BadRequest, Sink, StoreUnavaila
 MAX_CRASHES_A_MINUTE = 20
 
 _SWEEP_SECONDS = 2.0
+_DIAGNOSIS_SECONDS = 20.0
 # Bounds the memory that a batch of large messages takes once decoded.
 _WRITE_BYTES = 16 * 2**20
 
@@ -48,13 +49,13 @@ class StepWorker:
         store: Sink,
         pipeline_into: Callable[[Sink], Pipeline],
         producer: Producer,
-        diagnose: Callable[[Sequence[int]], object],
+        diagnose_batch: Callable[[Sequence[int]], int],
     ) -> None:
         self._store = store
         self._gathered = _Gathered()
         self._pipeline = pipeline_into(self._gathered)
         self._producer = producer
-        self._diagnose = diagnose
+        self._diagnose_batch = diagnose_batch
         self._swept_at = 0.0
         self._crashes: deque[float] = deque(maxlen=MAX_CRASHES_A_MINUTE)
 
@@ -62,16 +63,21 @@ class StepWorker:
         changed, poisons = self._store_steps(delivery.messages)
         if delivery.owned and (changed or time.monotonic() - self._swept_at > _SWEEP_SECONDS):
             self._swept_at = time.monotonic()
-            try:
-                # The marks in the store say what is due, so this also finishes a dead worker's share.
-                self._diagnose(
-                    [p for p in range(PARTITIONS) if p % delivery.partition_count in delivery.owned]
-                )
-            except StoreUnavailable as error:
-                log.warning("diagnosis waits, and will try again: %s", error)
+            self._diagnose_share(delivery)
         if delivery.messages:
             self._producer.announce_changed(sorted(changed))
             self._producer.divert(poisons)
+
+    def _diagnose_share(self, delivery: Delivery) -> None:
+        """The marks in the store say what is due, so this also finishes what a dead worker left."""
+        partitions = [p for p in range(PARTITIONS) if p % delivery.partition_count in delivery.owned]
+        # A large backlog is taken in turns, or Kafka would drop this consumer for not polling.
+        deadline = time.monotonic() + _DIAGNOSIS_SECONDS
+        try:
+            while self._diagnose_batch(partitions) and time.monotonic() < deadline:
+                pass
+        except StoreUnavailable as error:
+            log.warning("diagnosis waits, and will try again: %s", error)
 
     def _store_steps(self, messages: Sequence[Any]) -> tuple[set[str], list[Poison]]:
         changed: set[str] = set()
