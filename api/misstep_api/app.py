@@ -26,13 +26,13 @@ from misstep_storage.contract import BadRequest
 
 
 def create_app(services: Services) -> FastAPI:
-    """Raises `BadRequest` if the server would be open to other machines with no keys."""
+    """Raises `BadRequest` for a bad setting, or if other machines could call it with no keys."""
 
     activity = Activity()
+    scheduler = Scheduler(services, activity)
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        scheduler = Scheduler(services, activity)
         scheduler.start()
         yield
         await run_in_threadpool(scheduler.stop)

@@ -38,16 +38,17 @@ class Scheduler:
         self._stopping = threading.Event()
         self._threads: list[threading.Thread] = []
         self._caught_up_at = time.monotonic()
+        self._jobs = {
+            name: (job, interval)
+            for name, job in all_jobs().items()
+            if (services.settings.scheduler or not job.has_dag) and (interval := job.interval(services))
+        }
 
     def start(self) -> None:
         if self._services.diagnoses_in_server:
             self._spawn("diagnosis", _IDLE_SECONDS, self._keep_up)
-        scheduling = self._services.settings.scheduler
-        for name, job in all_jobs().items():
-            if (scheduling or not job.has_dag) and (interval := job.interval(self._services)):
-                self._spawn(
-                    name, min(interval, _FIRST_RUN_SECONDS), functools.partial(self._run, job, interval)
-                )
+        for name, (job, interval) in self._jobs.items():
+            self._spawn(name, min(interval, _FIRST_RUN_SECONDS), functools.partial(self._run, job, interval))
 
     def stop(self) -> None:
         """Waits briefly. Every job is safe to cut off, and is taken up again at the next start."""

@@ -95,6 +95,12 @@ def test_doctor_passes_and_names_a_bad_setting(run_misstep, monkeypatch):
     assert "MISSTEP_MAX_DEPTH" in failing["detail"]
 
 
+def test_a_bad_setting_of_a_job_stops_the_server_with_one_message(run_misstep, monkeypatch):
+    monkeypatch.setenv("MISSTEP_REPORT_INTERVAL_HOURS", "daily")
+    [message] = run_misstep("serve", "--port", "0", timeout=100).stderr.splitlines()
+    assert message.startswith("Error: MISSTEP_REPORT_INTERVAL_HOURS")
+
+
 def test_a_half_configured_cluster_is_refused(run_misstep, monkeypatch):
     monkeypatch.setenv("MISSTEP_KAFKA_SERVERS", "unused.invalid:1")
     assert run_misstep("patterns").stderr == "Error: MISSTEP_SEARCH_URL must be set\n"

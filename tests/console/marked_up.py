@@ -53,6 +53,8 @@ def marked_run(number, failed):
             **error,
         },
     ]
+    if number == 2:
+        root.output, children = "Sorry, I could not find anything on that.", children[:3]
     steps = [
         Step(trace_id, f"{MARKUP}{n}", MARKUP, events=[Event(text, 0, {text: text})], **common, **fields)
         for n, fields in enumerate(children)

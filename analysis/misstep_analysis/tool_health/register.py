@@ -16,7 +16,7 @@ from misstep_storage.lease import lease
 _EVERYTHING = TraceFilter()
 _MOST_RUNS_AN_HOUR = 20_000
 _MOST_RUNS_FILTERED = 10_000
-# A late step can add a call and change no total, so the latest hours are always read.
+# A late step can add a call and change no total, so each analysis reads the latest hours again.
 _ALWAYS_READ_HOURS, _ALWAYS_READ_RUNS = 3, 5000
 _WORST_FIRST = {"down": 0, "degraded": 1, "healthy": 2}
 _KEY = "all"
@@ -39,14 +39,15 @@ def list_tools(
     return page_of(kept or [], limit, cursor, NOTHING_ANALYSED if kept is None else note)
 
 
-def refresh_tools(store: Store) -> int:
+def refresh_tools(store: Store, *, reread_latest: bool = True) -> int:
     """Brings every tool up to date with the diagnosed runs, and says how many changed."""
     with lease(store.documents, "tool_health"):
         seen = Collection(store.documents, "tool_hours", dict[int, str])
         runs, digests = _hours(store)
         before = seen.get(_KEY) or {}
         stale = {hour for hour in digests.keys() | before.keys() if digests.get(hour) != before.get(hour)}
-        stale |= {hour for hour in sorted(runs)[-_ALWAYS_READ_HOURS:] if runs[hour] <= _ALWAYS_READ_RUNS}
+        if reread_latest:
+            stale |= {hour for hour in sorted(runs)[-_ALWAYS_READ_HOURS:] if runs[hour] <= _ALWAYS_READ_RUNS}
         changed = _update(store, {hour: runs[hour] for hour in stale})
         # Last, so that a refresh that is cut off is done again.
         if digests != before:

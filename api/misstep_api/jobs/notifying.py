@@ -15,7 +15,7 @@ _ALERTS_SECONDS = 30
 def _tools(services: Services, _: Sequence[int]) -> object:
     from misstep_analysis.tool_health import refresh_tools
 
-    return {"changed": refresh_tools(services.store)}
+    return {"changed": refresh_tools(services.store, reread_latest=False)}
 
 
 def _alerts(services: Services, _: Sequence[int]) -> object:
