@@ -2,6 +2,7 @@
 
 import ast
 import re
+from itertools import filterfalse
 from typing import Any
 
 import msgspec
@@ -10,7 +11,9 @@ _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 CJK_RUN = re.compile(f"[{_CJK}]+")
 _WORD = re.compile(f"[^\\W_{_CJK}]+")
 _NAME_PART = re.compile(f"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[{_CJK}]+")
-_FIGURE = re.compile(r"\d(?:[\d,.]*\d)?")
+# Translating bytes and splitting them is several times faster than a regular expression.
+_ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+_ONLY_FIGURES = bytes(byte if byte in b"0123456789." else 32 for byte in range(256))
 _LONGEST_REPR = 2000
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 _encode_sorted = msgspec.json.Encoder(enc_hook=str, order="sorted").encode
@@ -59,9 +62,12 @@ def excerpt(text: str, length: int = 160) -> str:
 
 def words(text: str) -> set[str]:
     """Lower-case words, and pairs of characters for scripts written without spaces."""
-    found = set(_WORD.findall(text.lower()))
+    found = set(_pieces(text.lower(), _ONLY_WORDS))
     if not text.isascii():
-        for run in CJK_RUN.findall(text):
+        foreign = " ".join(filterfalse(str.isascii, found))
+        found.difference_update(foreign.split())
+        found.update(_WORD.findall(foreign))
+        for run in CJK_RUN.findall(foreign):
             found.update(run[at : at + 2] for at in range(max(len(run) - 1, 1)))
     return found
 
@@ -73,8 +79,12 @@ def name_parts(name: str) -> list[str]:
 
 def figures(text: str) -> set[str]:
     """Numbers of two digits or more, written alike: 1,200.50 is 1200.5."""
-    plain = (found.replace(",", "") for found in _FIGURE.findall(text) if len(found) > 1)
-    return {figure.rstrip("0").rstrip(".") if "." in figure else figure for figure in plain}
+    plain = (piece.strip(".") for piece in set(_pieces(text, _ONLY_FIGURES, dropped=b",")))
+    return {figure.rstrip("0").rstrip(".") if "." in figure else figure for figure in plain if figure[1:]}
+
+
+def _pieces(text: str, table: bytes, dropped: bytes = b"") -> list[str]:
+    return text.encode(errors="replace").translate(table, dropped).decode().split()
 
 
 def overlap(first: set[str], second: set[str]) -> float:

@@ -37,6 +37,8 @@ _WORDING = {
     "duplicate": r"duplicate|already (exists|been)|unique constraint|已存在|重复",
     "no_funds": r"(insufficient|not enough) (funds|balance|credit)|balance (is )?(not enough|too low|insuff)"
     r"|余额不",
+    "wrong_sum": r"(not|n't) (add|sum) up|(amount|total|sum)s? (mismatch|do(es)?( not|n't) (match|equal))"
+    r"|[金总]额.{0,6}不(符|一致|匹配)",
     "declined": r"declined|(issuer|bank) (rejected|refused)|(rejected|refused) by (the )?(issuer|bank)|拒付",
     "sold_out": r"sold out|out of stock|fully booked|(not enough|insufficient|no) (\w+ )?(seats|stock|rooms"
     r"|inventory)|售罄|缺货|库存不足|已满|没有空",

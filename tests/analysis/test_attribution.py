@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from misstep.assembly import assemble
-from misstep.model import Error, Fragment, Step, TraceInfo
+from misstep.model import Context, Error, Fragment, Step, TraceInfo
 from misstep_analysis.diagnosis import diagnose
 from misstep_storage.summary import Summary
 from tests.analysis.runs import agent, diagnosed, llm, step, tool
@@ -29,6 +29,10 @@ ORIGINS = {
         "search",
         tool("search", output=[]),
         step("step", "pick", error="list index out of range"),
+    ),
+    "the empty record that was handed on": (
+        "get_order",
+        *[tool("get_order", output={}), tool("price", {"order": {}}, error="cannot price this")],
     ),
     "not an innocent empty list": ("pay", tool("list_holds", output=[]), tool("pay", error="declined")),
     "the loop, not the limit": ("check", tool("lookup"), *[tool("check", ORDER)] * 4),
@@ -82,6 +86,17 @@ def test_without_an_error_the_step_that_invented_the_answer_leads():
     assert (summary.suspects[0].step_id, summary.origin.certain) == ("chat2", False)
     assert len({suspect.step_id for suspect in summary.suspects}) == 3
     assert summary.suspects[0].reason.startswith("No error proves it")
+
+
+def test_an_opening_that_quotes_the_task_is_not_said_to_answer_it():
+    task = "How long is the bridge?"
+    summary = diagnosed(
+        llm(f"Your task: {task} Plan: measure each span in metres, then add the spans."),
+        llm("Each span was measured in metres."),
+        llm("The spans add up to 4172 metres."),
+        info={"outcome": "failure", "context": Context(task=task)},
+    )
+    assert "sets out the task" in {one.step_id: one.reason for one in summary.suspects}["chat"]
 
 
 def test_a_correction_wins():

@@ -95,3 +95,13 @@ def test_drift():
     assert finding(diagnosed(*[llm(tokens=4000 * n) for n in (1, 2, 4, 8)]), "context_growth").multiplier == 8
     assert "confidence_collapse" in kinds(diagnosed(llm(confidence=0.9), llm(confidence=0.3)))
     assert kinds(diagnosed(llm(confidence=0.9), llm(confidence=0.3), llm(confidence=0.8))) == set()
+
+
+def test_an_empty_result_that_breaks_a_later_step_degraded_silently():
+    summary = diagnosed(tool("get_order", output={}), tool("price", error="'total'"), error="crash")
+    assert finding(summary, "silent_degradation").step_ids == ["get_order", "price"]
+
+
+def test_one_ordinary_retry_beside_a_storm_is_no_compounding():
+    steps = [tool("a", error="HTTP 503"), tool("a"), *[tool("b", error="HTTP 503")] * 2, tool("b")]
+    assert kinds(diagnosed(*steps)) == {"tool_error", "vertical_amplification"}

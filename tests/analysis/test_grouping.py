@@ -100,3 +100,10 @@ def test_a_long_tail_of_wordings_still_falls_into_its_faults(desk):
         )
         desk.fail(1, "ship", f"{fault}: zz{name}")
     assert counts(desk.analyze()) == [600, 1200]
+
+
+def test_a_wrong_sum_and_a_lack_of_funds_stay_apart(desk, embedder):
+    desk.embedder = embedder
+    desk.fail(5, "book", "payment amount does not add up, total price is 10, but paid 8")
+    desk.fail(2, "book", "not enough balance in payment method card_1")
+    assert [pattern.count for pattern in desk.analyze()] == [5, 2]

@@ -33,6 +33,24 @@ _DENIES = re.compile(
     r"\b(?:no(?! worries| problem)|not|none|nothing|cannot"
     r"|sorry|unfortunately|insufficient)\b|n't|[没无未不]|抱歉"
 )
+# Three ways to leave a request unanswered: pleading ignorance, sending the asker on, and putting it off.
+_IGNORANT = re.compile(
+    r"(?:\b(?:no|not|nothing|without|lack\w*)\b|n't)[^.,;!?]{0,40}"
+    r"\b(?:information|answer|idea|luck|guidance|enough|to (?:tell|share|offer|say))\b"
+    r"|(?:information|answer) (?:is not|isn't|was not|wasn't) "
+    r"|\b(?:beyond|outside) (?:of )?(?:what|my|our)|[没无缺][^，。]{0,8}(?:资料|答案|依据)"
+)
+_SENDS_ON = re.compile(
+    r"escalat|\bhuman\b|\b(?:please|suggest|recommend|try|should|best to|want to|have to|need to) (?:\w+ )?"
+    r"(?:contact|call|ask|consult|reach|speak|check with)"
+    r"|\b(?:pass|forward|hand|rout|refer)\w* (?:this|it|you)"
+    r"|人工|转交|(?:请|建议)[^，。]{0,4}(?:联系|咨询)"
+)
+_PUTS_OFF = re.compile(r"get back to you|follow up|have to wait|look into|another time|稍后|改天|再回复")
+# "If you need more, please contact us" closes good answers too.
+_COURTESY = re.compile(
+    r"(?:\bif |\bshould you |feel free|\bfor (?:more|further|any)|如[有需果]|若)[^.!?。！]*"
+)
 _ENDS = 600
 
 
@@ -40,8 +58,16 @@ def gives_up(answer: str) -> bool:
     """Whether its last word is that the job was not done. Only meaningful after something went wrong."""
     text = _ends(answer)
     outcome = text[max((found.end() for found in _RETRIED.finditer(text)), default=0) :]
-    said = _GIVES_UP.search(outcome) or (_REGRETS.search(text) and _REFERS_ON.search(outcome))
+    said = _GIVES_UP.search(outcome) or (
+        _REGRETS.search(text) and _REFERS_ON.search(_COURTESY.sub("", outcome))
+    )
     return bool(said) and not makes_do(answer)
+
+
+def leaves_unanswered(answer: str) -> bool:
+    """A wider reading of giving up, for a run whose last look-up came back empty."""
+    text = _COURTESY.sub("", _ends(answer))
+    return any(way.search(text) for way in (_IGNORANT, _SENDS_ON, _PUTS_OFF)) and not makes_do(answer)
 
 
 def makes_do(answer: str) -> bool:

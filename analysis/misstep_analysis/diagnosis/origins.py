@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from misstep_analysis.content import excerpt, text_of
+from misstep_analysis.content import excerpt, parsed, text_of
 from misstep_analysis.diagnosis.repetition import Loop, circling, most_repeated
 from misstep_analysis.diagnosis.run import Node, Run, Trouble
 from misstep_analysis.diagnosis.timing import STALL_SECONDS, holdup, outlives_caller
@@ -11,7 +11,7 @@ from misstep_analysis.faults import EXTERNAL, TRANSIENT
 
 _FED_NOTHING = re.compile(
     r"index|empty|\bnone|null|\bno \w+|nothing|zero|keyerror|at least"
-    r"|insufficient (data|context|evid)|为空|没有",
+    r"|insufficient (data|context|evid)|为空|没有|^ ?'\w+'$",
     re.IGNORECASE,
 )
 _BLAMES_INPUT = re.compile(r"previous|earlier|depend|prerequisite|input|上一步|依赖", re.IGNORECASE)
@@ -178,6 +178,9 @@ def _poisoned_by(run: Run, node: Node) -> Node | None:
 def _feeds(earlier: Node, later: Node) -> bool:
     if earlier.step.step_id in later.step.depends_on:
         return True
+    # An empty result has no text to look for, but may have been handed on whole.
+    if later.is_call and (result := parsed(earlier.step.output)) in ([], {}):
+        return result in later.arguments.values()
     passed = (
         earlier.trouble.message if earlier.failed and earlier.trouble else text_of(earlier.step.output)
     )[:80]

@@ -24,7 +24,7 @@ ENDINGS = {
     "answered": "finished normally",
 }
 _LONGEST_LIMIT_NOTICE = 300
-_REPEATED_HANDOFFS = 3
+_REPEATED = 3
 
 
 @dataclass(slots=True)
@@ -69,7 +69,14 @@ def _after_trouble(run: Run, top: Node, stuck: list[Loop]) -> Verdict:
     troubles = [(node, node.trouble) for node in run.troubled if node.trouble and not node.trouble.doubtful]
     broken = [node for node, trouble in troubles if not trouble.cure and trouble.kind != "empty"]
     empty = [node for node, trouble in troubles if not trouble.cure and trouble.kind == "empty"]
-    patched = [node for node, trouble in troubles if trouble.cure == "likely" and trouble.kind == "error"]
+    # A call that was put right leaves nothing to give up over, while a stand-in may have fallen short.
+    patched = [
+        node
+        for node, trouble in troubles
+        if trouble.cure == "likely"
+        and trouble.kind == "error"
+        and trouble.fault not in ("missing", "invalid")
+    ]
     answer = run.answer_after(broken[-1]) if broken else run.answer
     gave_up = answers.gives_up(answer)
     made_do = any(not call.trouble for call in run.calls) and answers.makes_do(answer)
@@ -82,20 +89,34 @@ def _after_trouble(run: Run, top: Node, stuck: list[Loop]) -> Verdict:
     if broken and not (made_do and not any(tool_names.writes(node.label) for node in broken)):
         owned_up = gave_up or answers.apologises(answer)
         return failure("gave_up" if owned_up else "glossed_over" if answer else "unmended", broken)
-    if gave_up and stuck:
+    if stuck and (gave_up or (stuck[0].nodes[-1] in run.calls[-1:] and answers.leaves_unanswered(answer))):
         return Verdict("failure", "gave_up", out_of_turns(run, top, stuck))
     if gave_up and (empty or patched):
         return failure("gave_up", empty or patched)
+    if _ended_empty_handed(run, empty, answer):
+        return failure("gave_up", empty)
     if run.replies and run.replies[-1] in empty and not (top.children and top.step.output):
         return failure("unmended", run.replies[-1:])
     searches = [call for call in run.calls if call.seeks_knowledge]
     if searches and set(searches) <= set(empty):
         in_the_dark = all(call.trouble for call in run.calls if call.index > searches[-1].index)
-        if in_the_dark and answers.admits_nothing_found(answer) and not made_do:
+        if (
+            in_the_dark
+            and (answers.admits_nothing_found(answer) or answers.apologises(answer))
+            and not made_do
+        ):
             return failure("gave_up", searches)
         if answers.unsupported_figures(run):
             return failure("unsupported", searches)
     return Verdict("success", "answered")
+
+
+def _ended_empty_handed(run: Run, empty: list[Node], answer: str) -> bool:
+    """Whether its last look-up found nothing, and it then passed the job on or left it undone."""
+    own = [call for call in run.calls if not tool_names.hands_over(call.label)]
+    if not own or own[-1] not in empty:
+        return False
+    return own[-1] is not run.calls[-1] or answers.leaves_unanswered(answer)
 
 
 def _is_paused(run: Run) -> bool:
@@ -111,7 +132,12 @@ def _ran_out_of_turns(run: Run, top: Node, loops: list[Loop]) -> bool:
     if len(run.answer) < _LONGEST_LIMIT_NOTICE and classify(None, run.answer, None) == "turn_limit":
         return True
     if not repeats[-1].is_call:
-        return len(repeats) > _REPEATED_HANDOFFS and not run.troubled and answers.gives_up(run.answer)
+        return len(repeats) > _REPEATED and not run.troubled and answers.gives_up(run.answer)
+    circled = any(
+        loop.stuck and loop.nodes[-1] is run.nodes[-1] and len(loop.nodes) > _REPEATED for loop in loops
+    )
+    if circled and top.children and not top.step.output:
+        return True
     # Ending on a tool is normal for some agents; ending on one more round of the same tool is not.
     # The last call that the model asked for may have left no step.
     last_turn = repeats[-1].turn + run.cut_short

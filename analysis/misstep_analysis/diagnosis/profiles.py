@@ -62,7 +62,7 @@ def profile_of(run: Run, origin: Node | None) -> Profile:
         unseen = node.is_call and step.input is not None and node.label not in profile.arguments
         if unseen and len(profile.arguments) < _MOST:
             named = list(node.arguments.items())[:_MOST]
-            profile.arguments[node.label] = {str(key): _category(key, value) for key, value in named}
+            profile.arguments[node.label] = {str(key): category(key, value) for key, value in named}
     profile.path = [name for name, _ in groupby(route)][: 2 * _MOST]
     return profile
 
@@ -80,7 +80,7 @@ def _is_bookkeeping(key: str) -> bool:
     return bool(_NO_CAUSE.search(key))
 
 
-def _category(key: object, value: Any) -> str:
+def category(key: object, value: Any) -> str:
     """A value that many runs could share, or else `ANY_VALUE`. What is empty is ""."""
     if value is None or value in ("", [], {}):
         return ""

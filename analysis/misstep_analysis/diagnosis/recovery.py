@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from typing import Literal
 
-from misstep_analysis.content import overlap, text_of, words
+from misstep_analysis.content import name_parts, overlap, text_of, words
 from misstep_analysis.diagnosis import tool_names
 from misstep_analysis.diagnosis.run import Node, Run
 from misstep_analysis.faults import REFUSALS
@@ -124,13 +124,19 @@ class _Cures:
 def _does_same_job(node: Node, later: Node, is_next: bool) -> bool:
     if node.seeks_knowledge and later.seeks_knowledge:
         return True
+    if tool_names.hands_over(later.label):
+        return False
     if tool_names.writes(node.label) or tool_names.writes(later.label):
         return tool_names.same_write(node.label, later.label)
     topic, other_topic = tool_names.topic(node.label), tool_names.topic(later.label)
     if tool_names.stands_in(node.label) or tool_names.stands_in(later.label):
         return is_next or bool(topic & other_topic)
     if topic and topic == other_topic:
-        return True
+        # "Step 2" is the next round after "Step 1", and makes good no call that failed in it.
+        numbered = not node.is_call and name_parts(node.label) == name_parts(later.label)
+        return not (numbered and any(child.is_call and child.failed for child in node.children))
+    if tool_names.reads_other_record(node.label, later.label):
+        return False
     # What is left is weak evidence, as a plan's next tool often has the same topic or arguments. It counts
     # only where an agent plainly saw a breakdown, or an empty result, and turned straight to another source.
     trouble = node.trouble

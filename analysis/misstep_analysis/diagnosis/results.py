@@ -19,6 +19,8 @@ _ERROR_TEXT = re.compile(
 _ERROR_TALK = re.compile(
     r"(?:[\w-]+ ){1,2}(?:failed|timed out|error)(?::|\.?$| with| after)|(?:failed|unable) to \w+"
     r"|(?:service (?:temporarily )?unavailable|internal server error|rate limit|permission denied)"
+    r"|connection (?:refused|reset|closed)|could(?:n't| not) (?:reach|connect)"
+    r"|.{0,20}(?:发生错误|出错了?[，。：])"
     r"|.{0,8}(?:失败|超时|不可用)(?:[:：，。]|$)",
     re.IGNORECASE,
 )
@@ -36,6 +38,8 @@ _NOTHING_TEXT = re.compile(
 _TYPED = re.compile(r"(?:Error: )?(?:\w+\.)*(\w+(?:Error|Exception|Exceeded|Timeout))(?:: |\((?=['\"]))")
 _CUT_MARK = re.compile(r"[\[(<](?:\w+ )?truncated[^\])>]{0,40}[\])>]\W*$", re.IGNORECASE)
 _JSON_START = re.compile(r'\{\s*"|\[\s*[{"]')
+_ERROR_KEYS = ("error", "error_message", "errorMessage", "error_msg", "err", "exception")
+_BAD_STATES = ("failed", "failure", "FAILED", "timeout", "unavailable")
 _STATUS_KEYS = ("status_code", "statusCode", "http_status", "status", "code")
 _REMARK_KEYS = {
     "error",
@@ -50,7 +54,16 @@ _REMARK_KEYS = {
     "source",
 }
 _MESSAGE_KEYS = ("message", "detail", "reason", "msg", "body", "content")
-_ENVELOPE_KEYS = {*_STATUS_KEYS, *_MESSAGE_KEYS, *_REMARK_KEYS, "request_id", "retry_after", "type", "url"}
+_ENVELOPE_KEYS = {
+    *_STATUS_KEYS,
+    *_ERROR_KEYS,
+    *_MESSAGE_KEYS,
+    *_REMARK_KEYS,
+    "request_id",
+    "retry_after",
+    "type",
+    "url",
+}
 _PAGING_KEY = re.compile(r"next|cursor|page|more|offset|continuation", re.IGNORECASE)
 # Exporters cut attributes to a set length, which is rarely below this.
 _RECORDER_LIMIT = 1000
@@ -97,7 +110,7 @@ def judge_stage(node: Node) -> Trouble | None:
 
 def _error_in_fields(node: Node, result: dict[str, Any]) -> Trouble | None:
     """An error reported the way APIs do. `error: null` and an error count are no errors."""
-    error = result.get("error") or (len(result) <= 2 and not result.get("data") and result.get("errors"))
+    error = _stated_error(result)
     if not isinstance(error, str | dict | list) or str(error).lower() in ("none", "null", "false"):
         error = result.get("error") is True
     details = error if isinstance(error, dict) else result
@@ -111,7 +124,10 @@ def _error_in_fields(node: Node, result: dict[str, Any]) -> Trouble | None:
         or result.get("ok") is False
         or (state in ("failed", "failure", "FAILED") and tool_names.writes(node.label))
     )
-    if not (flagged or error or code or state in ("error", "ERROR")):
+    # A job or a record that was asked about may have failed. For any other tool, that is its own state.
+    asks_about = tool_names.watches(node.label) or (tool_names.reads(node.label) and state != "timeout")
+    own_state = state in _BAD_STATES and not asks_about
+    if not (flagged or error or code or own_state or state in ("error", "ERROR")):
         return None
     # A ticket or a job that a tool merely read may have an error or a status of its own.
     payload = sum(bool(value) for key, value in result.items() if key not in _ENVELOPE_KEYS)
@@ -123,6 +139,15 @@ def _error_in_fields(node: Node, result: dict[str, Any]) -> Trouble | None:
     message = excerpt(message or text_of(result), 400)
     error_type = details.get("type") if isinstance(error, dict) else None
     return read_error(message, text_of(error_type), code, silent=True)
+
+
+def _stated_error(result: dict[str, Any]) -> Any:
+    if result.get("exit_code") or result.get("returncode"):
+        return result.get("stderr") or result.get("error")
+    if result.get("errcode"):
+        return result.get("errmsg")
+    named = next(filter(None, map(result.get, _ERROR_KEYS)), None)
+    return named or (len(result) <= 2 and not result.get("data") and result.get("errors"))
 
 
 def read_error(

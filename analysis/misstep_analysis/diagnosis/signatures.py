@@ -23,7 +23,7 @@ def signature_of(run: Run, source: Source, task: str) -> Signature:
         signature.tool, signature.message = _last_action(run), mask(task)
         if signature.tool is None:
             signature.step = (
-                activity(node) if len({reply.step.agent for reply in run.replies}) > 1 else "replying"
+                activity(run, node) if len({reply.step.agent for reply in run.replies}) > 1 else "replying"
             )
     elif trouble and trouble.kind == "error" and source.kind.endswith("_error"):
         signature.error_type, signature.status_code = trouble.error_type, trouble.status_code

@@ -81,13 +81,9 @@ def _unchain(distances: Vectors, radius: float) -> NDArray[np.intp]:
 
 
 def _pool_rare(clusters: list[list[Point]]) -> list[list[Point]]:
-    """Rare requests share only their last action. They pool by agent, and what is still rare, as one."""
-    by_agent: dict[str | None, list[Point]] = defaultdict(list)
-    for members in clusters:
-        for point in () if _is_common(members) else members:
-            by_agent[point.signature.agent].append(point)
-    rest = [point for members in by_agent.values() if not _is_common(members) for point in members]
-    return [*filter(_is_common, [*clusters, *by_agent.values()]), *([rest] if rest else [])]
+    """Rare requests share only what was done, and make one pool."""
+    rest = [point for members in clusters if not _is_common(members) for point in members]
+    return [*filter(_is_common, clusters), *([rest] if rest else [])]
 
 
 def _is_common(members: list[Point]) -> bool:

@@ -21,7 +21,13 @@ _ENTRIES = """
 预订 booking|物流 shipping|运单 shipment|邮箱 email|邮件 email|手机号 phone|文件 file|目录 directory
 磁盘 disk|空间 space|内存 memory|数据库 database|数据表 table|表 table|列 column|记录 record|数据 data
 语法 syntax|查询 query|请求 request|服务 service|接口 API|模型 model|版本 version|编号 id|名称 name
-状态 status
+状态 status|应为 should be|应该 should|只能 can only|至少 at least|最多 at most|大于 greater than
+小于 less than|等于 equal|数字 digits|整数 integer|字符串 string|字符 characters|长度 length|大小 size
+重量 weight|内容 content|结果 result|配置 configuration|模板 template|证书 certificate|签名 signature
+密码 password|验证码 verification code|读取 read|写入 write|上传 upload|下载 download|发送 send|创建 create
+更新 update|删除 delete|保存 save|提交 submit|识别 recognise|匹配 match|符合 conform|要求 requirement
+规则 rule|损坏 corrupt|冻结 frozen|停用 disabled|禁用 disabled|失效 expired|占用 occupied|未知 unknown
+任务 task|审批 approval|合同 contract|仓库 warehouse|收件人 recipient|图片 image|编码 code|索引 index
 """
 _ENGLISH = dict(entry.split(" ", 1) for entry in re.split(r"[|\n]", _ENTRIES.strip()))
 _TERM = re.compile("|".join(sorted(_ENGLISH, key=len, reverse=True)))

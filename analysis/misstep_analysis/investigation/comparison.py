@@ -8,16 +8,20 @@ from msgspec import Struct
 
 from misstep.model import Trace
 from misstep_analysis.content import excerpt, text_of
+from misstep_analysis.diagnosis import tool_names
+from misstep_analysis.diagnosis.profiles import ANY_VALUE, category
 from misstep_analysis.diagnosis.run import Node
 from misstep_analysis.diagnosis.summaries import examine
 from misstep_analysis.embedding import Embedder
-from misstep_analysis.investigation.passages import RECENT, Passage, likeness
+from misstep_analysis.investigation.passages import Passage, likeness
 from misstep_storage.contract import NotFound, Store, TraceFilter
 from misstep_storage.summary import Summary
 
 # Alignment is quadratic in the worst case.
 _MOST_STEPS = 1000
-_SHORTLIST = 50
+_CANDIDATES = 150
+_SHORTLIST = 20
+_SPEECH = ("llm", "user", "system")
 
 
 class Side(Struct, kw_only=True):
@@ -53,12 +57,12 @@ def nearest_success(store: Store, embedder: Embedder, summary: Summary) -> str:
     """The success that was asked most nearly the same and took most nearly the same path."""
     tools = [summary.signature.tool] if summary.signature and summary.signature.tool else []
     filters = [TraceFilter(outcome="success", project=summary.project, tool=tool) for tool in (*tools, None)]
-    found = {one.trace_id: one for where in filters for one in store.summaries(where, RECENT // 2)}
+    found = {one.trace_id: one for where in filters for one in store.summaries(where, _CANDIDATES)}
     successes = [one for one in found.values() if one.trace_id != summary.trace_id]
     if not successes:
         raise NotFound(f"project {summary.project} has no successful run to compare with")
     tasks = [Passage(one.trace_id, None, one.task or one.name) for one in successes]
-    by_task, _ = likeness(store, embedder, summary.task or summary.name, tasks)
+    by_task, _ = likeness(store, embedder, summary.task or summary.name, tasks, len(found) >= _CANDIDATES)
     used = set(summary.profile.path)
     scores = {
         one.trace_id: asked
@@ -77,11 +81,16 @@ def nearest_success(store: Store, embedder: Embedder, summary: Summary) -> str:
 
 
 def compare(trace: Trace, other: Trace) -> Comparison:
-    """Takes resolved traces. Wording and values differ between any two runs, so they are no divergence."""
+    """Takes resolved traces. Wording, ids and turns of talk differ between any two runs, and do not count."""
     mine, theirs = (examine(one).walk for one in (trace, other))
+    routine = _routine_reads(mine, theirs)
     rows = [
-        Row(failed=_side(one), other=_side(two), difference=_difference(one, two))
-        for one, two in _align(mine[:_MOST_STEPS], theirs[:_MOST_STEPS])
+        Row(
+            failed=_side(one),
+            other=_side(two),
+            difference=_difference(one, two) if one and two else _lone(one, two, routine),
+        )
+        for one, two in _align_by_actions(mine[:_MOST_STEPS], theirs[:_MOST_STEPS])
     ]
     first = next((place for place, row in enumerate(rows) if row.difference), None)
     note = "The runs took the same steps, and differ only in what they said."
@@ -92,6 +101,27 @@ def compare(trace: Trace, other: Trace) -> Comparison:
     return Comparison(
         trace_id=trace.trace_id, other_trace_id=other.trace_id, rows=rows, first_divergence=first, note=note
     )
+
+
+def _align_by_actions(mine: list[Node], theirs: list[Node]) -> Iterator[tuple[Node | None, Node | None]]:
+    """Actions are paired first, and then the talk that leads up to each."""
+    talk: list[dict[Node | None, list[Node]]] = [_talk_before(nodes) for nodes in (mine, theirs)]
+    for one, two in _align(*([node for node in side if node] for side in talk)):
+        yield from _align(talk[0][one] if one else [], talk[1][two] if two else [])
+        yield one, two
+    yield from _align(talk[0][None], talk[1][None])
+
+
+def _talk_before(nodes: list[Node]) -> dict[Node | None, list[Node]]:
+    """By action, in order. What follows the last action is under None."""
+    talk: dict[Node | None, list[Node]] = {}
+    said: list[Node] = []
+    for node in nodes:
+        if node.step.kind in _SPEECH:
+            said.append(node)
+        else:
+            talk[node], said = said, []
+    return talk | {None: said}
 
 
 def _align(mine: list[Node], theirs: list[Node]) -> Iterator[tuple[Node | None, Node | None]]:
@@ -111,22 +141,54 @@ def _identity(node: Node) -> tuple[str, str | None]:
     return node.step.kind, node.step.agent if node.step.kind == "llm" else node.label
 
 
-def _difference(one: Node | None, two: Node | None) -> str | None:
-    if one is None or two is None:
-        lone = one or two
-        return f"only the {'failed' if one else 'other'} run has {lone.label}" if lone else None
+def _routine_reads(mine: list[Node], theirs: list[Node]) -> set[Node]:
+    """Look-ups of one more item, with a tool that both runs use."""
+    shared = {node.label for node in mine} & {node.label for node in theirs}
+    return {
+        node
+        for nodes in (mine, theirs)
+        for node in {(node.label, node.request): node for node in reversed(nodes) if node.is_call}.values()
+        if node.label in shared and not tool_names.writes(node.label)
+    }
+
+
+def _lone(one: Node | None, two: Node | None, routine: set[Node]) -> str | None:
+    if one and (trouble := _own_trouble(one)):
+        return trouble
+    node = one or two
+    if node is None or node.step.kind in _SPEECH or node in routine:
+        return None
+    if one:
+        return f"the failed run {'called' if one.is_call else 'ran'} {one.label}, and the other did not"
+    return f"the failed run did not {'call' if node.is_call else 'run'} {node.label} here"
+
+
+def _difference(one: Node, two: Node) -> str | None:
     if _identity(one) != _identity(two):
-        return f"{one.label} instead of {two.label}"
+        if one.step.kind not in _SPEECH:
+            return f"the failed run {'called' if one.is_call else 'ran'} {one.label} instead of {two.label}"
+        changed_hands = one.step.kind == two.step.kind == "llm"
+        return f"{one.step.agent} spoke instead of {two.step.agent}" if changed_hands else _own_trouble(one)
     chosen, expected = (node.step.decision.choice if node.step.decision else None for node in (one, two))
     if chosen != expected:
         return f"{one.label} chose {chosen} instead of {expected}"
     if one.is_call and one.arguments and (lacking := two.arguments.keys() - one.arguments.keys()):
         return f"{one.label} was called without {', '.join(sorted(lacking))}"
-    # A step that only passes on trouble from within has not itself gone astray.
-    passed_on = any(child.trouble for child in one.children)
-    if one.trouble and not passed_on and (two.trouble is None or two.trouble.kind != one.trouble.kind):
-        return f"{one.label} went wrong: {excerpt(one.trouble.message or one.trouble.kind, 100).rstrip('.')}"
+    if one.trouble and (two.trouble is None or two.trouble.kind != one.trouble.kind):
+        return _own_trouble(one)
+    # Two look-ups are expected to ask for different things, while two changes may differ in a choice.
+    for key in one.arguments if one.is_call and tool_names.writes(one.label) else ():
+        given, usual = (category(key, node.arguments.get(key)) for node in (one, two))
+        if given != usual and not {given, usual} & {ANY_VALUE, ""}:
+            return f"{one.label} was called with {key} {given} instead of {usual}"
     return None
+
+
+def _own_trouble(node: Node) -> str | None:
+    """A step that only passes on trouble from within has not itself gone astray."""
+    if node.trouble is None or any(child.trouble for child in node.children):
+        return None
+    return f"{node.label} went wrong: {excerpt(node.trouble.message or node.trouble.kind, 100).rstrip('.')}"
 
 
 def _side(node: Node | None) -> Side | None:

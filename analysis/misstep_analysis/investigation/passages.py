@@ -12,12 +12,14 @@ from misstep_storage.contract import Store, TraceFilter
 from misstep_storage.summary import Summary
 
 # The latest so many runs, and as many of the latest failures, are covered.
-RECENT = 2000
+RECENT = 1000
 
 _LENGTH = 300
 # A few seconds of embedding for the background, and a fraction of one for a person who waits.
 _BACKGROUND_BUDGET = 1000
 _QUERY_BUDGET = 150
+# A store with more runs than are covered has a server, which embeds in the background and must answer fast.
+_BUSY_QUERY_BUDGET = 8
 
 
 @dataclass(slots=True)
@@ -63,9 +65,12 @@ def embed_recent(store: Store, embedder: Embedder) -> int:
 
 
 def likeness(
-    store: Store, embedder: Embedder, query: str, passages: Sequence[Passage]
+    store: Store, embedder: Embedder, query: str, passages: Sequence[Passage], busy: bool
 ) -> tuple[list[float], str]:
-    """Each passage's likeness to the query, up to 1, and a note if some were compared by words alone."""
+    """Each passage's likeness to the query, up to 1, and a note if some were compared by words alone.
+
+    `busy` says that the passages are only the latest of more.
+    """
     asked = words(query)
     sources = _sources(passages)
     scores = {text: overlap(asked, words(text)) ** 0.5 for text in sources}
@@ -76,7 +81,7 @@ def likeness(
     else:
         # Texts that share words with the query are the first to be embedded.
         ordered = {text: sources[text] for text in sorted(sources, key=lambda text: -scores[text])}
-        vectors = VectorCache(store, embedder).vectors(ordered, _QUERY_BUDGET)
+        vectors = VectorCache(store, embedder).vectors(ordered, _BUSY_QUERY_BUDGET if busy else _QUERY_BUDGET)
         wanted = embedder.embed([query])[0]
         scores |= {text: float(vector @ wanted) for text, vector in vectors.items()}
         waiting = len(sources) - len(vectors)

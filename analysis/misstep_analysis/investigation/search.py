@@ -44,7 +44,7 @@ def search(store: Store, embedder: Embedder, query: str, where: TraceFilter, lim
         candidates += sorted(steps, key=lambda one: (one.trace_id, one.step_id) not in matched)[
             :_STEPS_A_TRACE
         ]
-    scores, caveat = passages.likeness(store, embedder, query, candidates)
+    scores, caveat = passages.likeness(store, embedder, query, candidates, len(summaries) >= passages.RECENT)
     note = (
         f"Covers the task and failing step of the latest {len(summaries):,} runs, and the reasoning "
         f"and replies of {len(opened):,} that are newest or share a word with the query. {caveat}"
@@ -64,8 +64,9 @@ def similar_failures(store: Store, embedder: Embedder, summary: Summary, limit: 
     others = [(one, one.origin) for one in found.values() if one.origin and one.trace_id != summary.trace_id]
     origins = [Passage(one.trace_id, origin.step_id, origin.text or one.name) for one, origin in others]
     tasks = [Passage(one.trace_id, None, one.task or one.name) for one, _ in others]
-    by_origin, caveat = passages.likeness(store, embedder, summary.origin.text or summary.name, origins)
-    by_task, _ = passages.likeness(store, embedder, summary.task or summary.name, tasks)
+    busy = len(found) >= passages.RECENT // 2
+    by_origin, caveat = passages.likeness(store, embedder, summary.origin.text or summary.name, origins, busy)
+    by_task, _ = passages.likeness(store, embedder, summary.task or summary.name, tasks, busy)
     scores = [
         0.5 * bool(one.signature and one.signature.fingerprint in kin) + 0.35 * said + 0.15 * asked
         for (one, _), said, asked in zip(others, by_origin, by_task, strict=True)

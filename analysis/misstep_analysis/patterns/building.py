@@ -9,7 +9,7 @@ from misstep_analysis.diagnosis.signatures import UNEXPLAINED
 from misstep_analysis.grouping.points import fault_of
 from misstep_analysis.patterns.baseline import Baseline, Usual
 from misstep_analysis.patterns.causes import LEAST_FAILURES, find_causes
-from misstep_analysis.patterns.descriptions import describe
+from misstep_analysis.patterns.descriptions import describe, leading_agent
 from misstep_analysis.patterns.impact import CERTAINTY, losses
 from misstep_analysis.patterns.model import Certainty, Impact, Pattern, Variant
 from misstep_analysis.patterns.onsets import find_onset
@@ -62,7 +62,6 @@ def build(pattern_id: str, tallies: Mapping[str, Tally], failures: Failures, bas
     title, description = describe(signature, sample)
     usual = baseline.usual(baseline.comparable(sample))
     causes = find_causes(sample, baseline)
-    agents = Counter(one.signature.agent for one in sample if one.signature)
     return Pattern(
         id=pattern_id,
         title=title,
@@ -71,7 +70,7 @@ def build(pattern_id: str, tallies: Mapping[str, Tally], failures: Failures, bas
         kind=signature.kind,
         fault=fault_of(signature),
         certainty=certainty,
-        agent=agents.most_common(1)[0][0],
+        agent=leading_agent(sample),
         tool=signature.tool,
         example_trace_ids=[one.trace_id for one in sample[:_EXAMPLES]],
         impact=_impact(list(tallies.values()), failures, usual, certainty),

@@ -13,7 +13,7 @@ from misstep_storage.summary import Signature, Summary
 LEAST_FAILURES = 5
 
 # Strict, because every pattern is tested at every analysis.
-_FALSE_DISCOVERY_RATE = 0.002
+_FALSE_DISCOVERY_RATE = 0.0005
 _LEAST_ODDS_RATIO = 3.0
 _LEAST_GAP = 0.2
 _MOST_CAUSES = 3

@@ -42,6 +42,7 @@ _SMALL_TALK = words(
     "which how please hi hello hey like want need help assist assistance make have has had really just "
     "because know"
 )
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
 _GREETING = re.compile(r"^(?:hi|hello|hey)(?: there)?\W+", re.IGNORECASE)
 
 
@@ -71,6 +72,13 @@ def describe(signature: Signature, sample: Sequence[Summary]) -> tuple[str, str]
     return title, " ".join(filter(None, sentences))
 
 
+def leading_agent(sample: Sequence[Summary]) -> str | None:
+    """The agent in which the failures most often begin, unless they are spread over many."""
+    agents = Counter(one.signature.agent for one in sample if one.signature)
+    [(agent, count)] = agents.most_common(1)
+    return agent if 3 * count >= len(sample) or len(agents) <= 3 else None
+
+
 def share_sentence(count: int, share: float) -> str:
     percent = f"{share:.0%}" if share >= 0.01 else "Under 1%"
     return f"{percent} of failures ({count:,} run{'s' if count != 1 else ''})."
@@ -79,23 +87,21 @@ def share_sentence(count: int, share: float) -> str:
 def _describe_unexplained(
     signature: Signature, sample: Sequence[Summary], who: str, request: str, topic: str
 ) -> tuple[str, str]:
-    alone = who if who == signature.agent else None
-    when = f"after {signature.tool}" if signature.tool else f"while {alone or 'an agent'} is {signature.step}"
-    title = f"“{topic}” goes wrong {when}" if topic else f"Assorted requests go wrong {when}"
-    asked = (
-        f"{'Requests like' if topic else 'Assorted requests, such as'} “{request}”"
-        if request
-        else "These runs"
-    )
-    action = f"The last action of {who} was {signature.tool}"
-    if not signature.tool:
-        action = f"No tool was called, and the likeliest step has {who} {signature.step}"
-    lead = sample[0].suspects[0]
+    if signature.tool:
+        title, action = f"after {signature.tool}", f"The last action of {who} was {signature.tool}"
+    else:
+        doer = leading_agent(sample)
+        several = len({agent for one in sample for agent in one.agents}) > 1
+        title = "with no tool called" if signature.step == "replying" else f"from {signature.step}"
+        title += f" ({doer})" if doer and several else ""
+        action = f"The likeliest origin is {who if doer else 'one of many agents'} {signature.step}"
+    about = f": “{topic}”" if topic else ", on varied requests" if signature.tool else ""
+    asked = f"Runs on {'requests like' if topic else 'varied requests, such as'} “{request}”"
     return (
-        f"{title} (no error)",
-        f"{asked} were judged failures, though no error explains them. {action}. "
-        f"Less certain: the runs are grouped by what was asked and done. In the first example, start at "
-        f"step {lead.step_id}. {lead.reason}",
+        f"Wrong outcome {title}{about}",
+        f"{asked if request else 'These runs'} were judged failures, though no error explains them. "
+        f"{action}. They are grouped by what was asked and done, so they may not share one fault: "
+        f"read the suspects of a few examples.",
     )
 
 
@@ -106,16 +112,17 @@ def _quotes_status(summary: Summary) -> int:
 
 
 def _typical_request(sample: Sequence[Summary]) -> tuple[str, str]:
-    """The request most like the others, and the few of its words that most of them share."""
+    """The request most like the others, and its most typical sentence if they have much in common."""
     asked = [(one.task, words(one.task) - _SMALL_TALK) for one in sample[:30] if one.task]
     if not asked:
         return "", ""
     task, _ = max(asked, key=lambda mine: sum(overlap(mine[1], theirs) for _, theirs in asked))
     request = _GREETING.sub("", task)
     uses = Counter(word for _, found in asked for word in found)
-    parts = dict.fromkeys(re.findall(r"\w{3,}", request))
-    shared = [part for part in parts if any(2 * uses[word] > len(asked) for word in words(part))]
-    return excerpt(request, 110), excerpt(" ".join(shared[:5]), 50) if len(shared) > 1 else ""
+    shared = {word for word, count in uses.items() if 2 * count > len(asked)}
+    sentence = max(_SENTENCE_END.split(request), key=lambda one: len(words(one) & shared))
+    alike = len(words(sentence) & shared) > 1 and len(asked) > 1
+    return excerpt(request, 110), excerpt(sentence.rstrip(". "), 70) if alike else ""
 
 
 def _cascade(sample: Sequence[Summary]) -> str:

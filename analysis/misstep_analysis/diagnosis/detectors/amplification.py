@@ -31,7 +31,9 @@ def cascades(evidence: Evidence) -> Iterator[Finding]:
     storms = [chain for chain in outermost if chain[0].failed and chain[0].step.kind != "llm"]
     stages = list({chain[0].label: chain for chain in storms}.values())
     attempts = sorted((node for chain in stages for node in chain), key=lambda node: node.index)
-    if len(stages) > 1 and len(attempts) > 2 * len(stages) and stages[-1][0].follows(stages[0][0]):
+    # One storm beside one ordinary retry is a coincidence.
+    spread = len(stages) > 2 or sum(len(chain) >= _STORM for chain in stages) == 2
+    if spread and len(attempts) > 2 * len(stages) and stages[-1][0].follows(stages[0][0]):
         names = ", ".join(f"{chain[0].label} {len(chain)} times" for chain in stages[:5])
         message = f"Retries compounded along the pipeline: {names}."
         yield _finding(run, "horizontal_amplification", attempts, len(attempts) / len(stages), message)

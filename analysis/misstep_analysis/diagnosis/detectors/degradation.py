@@ -44,6 +44,10 @@ def empty_results(evidence: Evidence) -> Iterator[Finding]:
         message = f"{passed_on[0].label} gave nothing, and the run answered without saying so."
         message += f" Nothing it was given supports {invented}." if invented else ""
         yield Finding(kind="silent_degradation", step_ids=ids(passed_on), message=message)
+    starved = [node for node in run.troubled if gap and unmet and node.failed and node.follows(unmet[0])]
+    if starved:
+        message = f"{unmet[0].label} passed on an empty result, and {starved[0].label} then failed."
+        yield Finding(kind="silent_degradation", step_ids=ids([unmet[0], starved[0]]), message=message)
     if verdict.ending == "glossed_over" and verdict.source:
         message = f"The answer does not mention that {verdict.source.node.label} went wrong."
         yield Finding(kind="silent_degradation", step_ids=ids([verdict.source.node]), message=message)

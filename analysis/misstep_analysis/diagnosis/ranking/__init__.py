@@ -2,11 +2,10 @@
 
 import json
 import math
-from collections import defaultdict
 from functools import cache
 from importlib import resources
 
-from misstep_analysis.diagnosis.ranking.features import REASONS, describe_steps
+from misstep_analysis.diagnosis.ranking.features import REASONS, Features, describe_steps, is_briefing
 from misstep_analysis.diagnosis.run import Node, Run
 
 Weights = dict[str, float]
@@ -19,26 +18,33 @@ def shipped_weights() -> Weights:
     return weights
 
 
+@cache
+def _weights_for(shape: str) -> Weights:
+    """Each feature has a weight for all runs, and may have another, added to it, for runs of one shape."""
+    weights = shipped_weights()
+    return {name: weight + weights.get(f"{shape}:{name}", 0.0) for name, weight in weights.items()}
+
+
 def rank(run: Run, limit: int) -> list[tuple[Node, float, str]]:
     """The likeliest steps, each with its probability under the model and the reason for it."""
-    weights = shipped_weights()
-    scored = []
-    for node, features in describe_steps(run):
-        parts: Weights = defaultdict(float)
-        for name, value in features.items():
-            parts[name.rpartition(":")[2]] += value * weights.get(name, 0.0)
-        scored.append((sum(parts.values()), node, parts))
+    shape, described = describe_steps(run)
+    weights = _weights_for(shape)
+    scored = [
+        (sum([value * weights.get(name, 0.0) for name, value in features.items() if value]), node, features)
+        for node, features in described
+    ]
     scored.sort(key=lambda entry: -entry[0])
     total = sum(math.exp(score - scored[0][0]) for score, _, _ in scored)
     return [
-        (node, math.exp(score - scored[0][0]) / total, _reason(parts))
-        for score, node, parts in scored[:limit]
+        (node, math.exp(score - scored[0][0]) / total, _reason(run, node, features, weights))
+        for score, node, features in scored[:limit]
     ]
 
 
-def _reason(parts: dict[str, float]) -> str:
-    telling = sorted(
-        (name for name in parts if name in REASONS and parts[name] > 0.02), key=lambda name: -parts[name]
-    )
+def _reason(run: Run, node: Node, features: Features, weights: Weights) -> str:
+    if is_briefing(run, node):
+        return "No error proves it, but this step sets out the task and the plan that the rest follows."
+    parts = {name: features.get(name, 0) * weights.get(name, 0.0) for name in REASONS}
+    telling = sorted((name for name in parts if parts[name] > 0.02), key=lambda name: -parts[name])
     clauses = [REASONS[name] for name in telling[:2]] or ["stands where such runs most often go wrong"]
     return f"No error proves it, but this step {', and '.join(clauses)}."

@@ -31,15 +31,19 @@ REASONS = {
     "low_confidence": "reports low confidence",
 }
 
-_CODE = re.compile(r"```[a-z]+\n|^(?:import \w+$|from [\w.]+ import |def \w+\()", re.MULTILINE)
-_ASSUMES = re.compile(
-    r"assum(?:e|ing)|hypothetical|simulat|placeholder|for (?:the sake|demonstration)|let's say|mock|synthetic"
-    r"|sample data|educated guess|example data|假设|模拟"
+_FENCE = re.compile(r"```[a-z]+\n")
+_STATEMENT = re.compile(r"\n(?:import \w+\n|from [\w.]+ import |def \w+\()")
+_ASSUMES = words(
+    "assume assumed assumes assuming hypothetical hypothetically simulate simulated simulating simulation "
+    "placeholder placeholders mock synthetic demonstration guess 假设 模拟"
 )
-_ERROR = re.compile(r"traceback|exit ?code:? [1-9]|execution failed|\w(?:error|exception):|^error|错误[:：]")
+_ERROR = re.compile(r"traceback|exit ?code:? [1-9]|execution failed|error:|exception:|错误[:：]")
+_SETBACKS = words(
+    "unable couldn didn failed incorrect mistake unfortunately apologies apologize 无法 失败 抱歉"
+)
 _SETBACK = re.compile(
-    r"unable to|could not|couldn't|did not|didn't|not (?:yet )?(?:been )?(?:found|able|available|provide)"
-    r"|failed|an? (?:issue|error|problem)|apolog|incorrect|mistake|no relevant|unfortunately|无法|失败|抱歉"
+    r" (?:could not|did not|not (?:yet )?(?:been )?(?:found|able|available|provide)"
+    r"|an? (?:issue|error|problem)|no relevant)"
 )
 _DIRECTS = re.compile(r"\W*(?:please|next speaker|could you|can you|请)")
 _CONCLUDES = re.compile(
@@ -47,7 +51,7 @@ _CONCLUDES = re.compile(
 )
 _PROGRAM_OUTPUT = re.compile(r"\W*(?:exit ?code|stdout|stderr|(?:code |execution )?output:|observation:)")
 _LINK = re.compile(r"https?://|file://")
-_HEAD = 3000
+_HEAD = 1000
 # Past this many steps, only the opening and the end of a run are read.
 _MOST_STEPS = 400
 
@@ -64,8 +68,8 @@ class _Said:
     setback: bool
 
 
-def describe_steps(run: Run) -> list[tuple[Node, Features]]:
-    """The steps that could be blamed, with their features. Never empty for a run with steps."""
+def describe_steps(run: Run) -> tuple[str, list[tuple[Node, Features]]]:
+    """The run's shape, and the steps that could be blamed (one at least) with their features."""
     nodes = [node for node in run.nodes if not node.children or node.step.kind == "llm" or node.is_call]
     if len(nodes) > _MOST_STEPS:
         nodes = nodes[: _MOST_STEPS // 2] + nodes[-_MOST_STEPS // 2 :]
@@ -81,27 +85,36 @@ def describe_steps(run: Run) -> list[tuple[Node, Features]]:
     _mark_firsts(rows)
     if shape == "solo" and any(row["changes_state"] or row["hands_over"] for row in rows):
         shape = "acting"
-    # Each feature counts twice: once for all runs, and once for runs of this shape.
-    return [
-        (
-            nodes[at],
-            {prefix + name: float(row[name]) for name in row if row[name] for prefix in ("", f"{shape}:")},
-        )
-        for at, row in zip(choosing, rows, strict=True)
-    ]
+    return shape, [(nodes[at], row) for at, row in zip(choosing, rows, strict=True)]
 
 
-def activity(node: Node) -> str:
+def is_briefing(run: Run, node: Node) -> bool:
+    """Whether it is an opening message that quotes the task, and so has found nothing out itself."""
+    context = run.trace.info.context
+    task = context.task[:80] if context and context.task else ""
+    return bool(task) and node in run.replies[:1] and task in text_of(node.step.output)
+
+
+def activity(run: Run, node: Node) -> str:
     """What kind of work a reply is, for a run in which no tool says so."""
-    text = text_of(node.step.output)[:_HEAD].lower()
+    said = _read(node)
+    text, code, assumes = said.text, _has_code(said.text), not _ASSUMES.isdisjoint(said.words)
+    crashed = code and any(_read(later).error for later in run.nodes[node.index + 1 : node.index + 2])
     signs = {
-        "writing code": _CODE.search(text),
+        "setting out the plan": is_briefing(run, node),
+        "writing code that fails to run": crashed,
+        "writing code on assumed data": code and assumes,
+        "writing code with a wrong result": code,
         "reading a source": _LINK.search(text, 0, 600),
-        "making an assumption": _ASSUMES.search(text),
+        "assuming instead of checking": assumes,
         "drawing a conclusion": _CONCLUDES.search(text, 0, 200),
         "giving instructions": _DIRECTS.match(text),
     }
     return next((name for name, found in signs.items() if found), "replying")
+
+
+def _has_code(text: str) -> bool:
+    return bool(_FENCE.search(text) or _STATEMENT.search(text))
 
 
 def _places(speakers: list[str | None]) -> tuple[str, list[Features]]:
@@ -134,9 +147,10 @@ def _read(node: Node) -> _Said:
     arguments = [call.get("arguments") for call in calls_in(node.step.output)]
     whole = f"{node.step.reasoning or ''}{text_of(node.step.output)}{text_of(arguments or None)}"
     text = (whole if len(whole) <= 2 * _HEAD else f"{whole[:_HEAD]} {whole[-_HEAD:]}").lower()
-    error = node.failed or bool(_ERROR.search(text, 0, 300))
-    setback = node.trouble is not None or bool(_SETBACK.search(text, 0, 600))
-    return _Said(node, text, words(text), figures(text), error, setback)
+    error = node.failed or text.startswith("error") or bool(_ERROR.search(text, 0, 300))
+    found = words(text)
+    setback = node.trouble or _SETBACK.search(text, 0, 600) or any(w in text[:600] for w in _SETBACKS & found)
+    return _Said(node, text, found, figures(text), error, bool(setback))
 
 
 def _content_features(run: Run, said: list[_Said]) -> list[Features]:
@@ -145,13 +159,14 @@ def _content_features(run: Run, said: list[_Said]) -> list[Features]:
     given = f"{context.task or ''} {context.instructions or ''}" if context else ""
     known_words, known_figures = words(given), figures(given)
     endings = [one for one in said if one.node.step.kind == "llm" and len(one.text) > 20][-2:]
+    last_nodes = [one.node for one in endings]
     final_words = set().union(*(one.words for one in endings)) - known_words
     final_figures = set().union(*(one.figures for one in endings)) - known_figures
     rows = []
     for at, one in enumerate(said):
         new_words, new_figures = one.words - known_words, one.figures - known_figures
         calls = bool(calls_in(one.node.step.output))
-        ending = any(one is last for last in endings)
+        ending = one.node in last_nodes
         rows.append(
             {
                 "length": math.log1p(len(one.text)) / 8,
@@ -163,11 +178,9 @@ def _content_features(run: Run, said: list[_Said]) -> list[Features]:
                 "new_figures_in_answer": len(new_figures & final_figures) / (len(final_figures) + 1),
                 "unsupported_figures": 0 if calls else min(len(new_figures), 5) / 5,
                 "unsupported_arguments": calls and bool(new_figures),
-                "repeats": max(
-                    (overlap(one.words, other.words) for other in said[max(at - 6, 0) : at]), default=0
-                ),
-                "code": bool(_CODE.search(one.text)),
-                "assumes": bool(_ASSUMES.search(one.text)) and at > 0,
+                "repeats": _repetition(one, said[max(at - 6, 0) : at]),
+                "code": _has_code(one.text),
+                "assumes": at > 0 and not _ASSUMES.isdisjoint(one.words),
                 "observes": bool(_LINK.search(one.text, 0, 600)),
                 "directs": bool(_DIRECTS.match(one.text)),
                 "asks": "?" in one.text[-150:] or "？" in one.text[-150:],
@@ -177,9 +190,16 @@ def _content_features(run: Run, said: list[_Said]) -> list[Features]:
                 "concludes": bool(_CONCLUDES.search(one.text, 0, 200)),
             }
         )
-        known_words |= one.words
-        known_figures |= one.figures
+        known_words |= new_words
+        known_figures |= new_figures
     return rows
+
+
+def _repetition(one: _Said, earlier: list[_Said]) -> float:
+    """How like it is to a recent step of about its length."""
+    size = len(one.words)
+    peers = [other.words for other in earlier if size < 2 * len(other.words) < 4 * size]
+    return max([overlap(one.words, other) for other in peers], default=0)
 
 
 def _action_features(node: Node) -> Features:
@@ -213,4 +233,4 @@ def _mark_firsts(rows: list[Features]) -> None:
         next((row for row in rows if row[name]), {})[first] = 1
     next((row for row in reversed(rows) if row["changes_state"]), {})["last_change"] = 1
     best = max(rows, key=lambda row: row["new_in_answer"] + row["new_figures_in_answer"])
-    best["first_to_answer"] = 1
+    best["first_to_answer"] = best["new_in_answer"] + best["new_figures_in_answer"] > 0
