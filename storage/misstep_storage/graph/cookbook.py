@@ -50,10 +50,10 @@ COOKBOOK = (
         "ORDER BY times DESC, delegator, delegate",
     ),
     Recipe(
-        "Steps downstream of a failed one",
-        "MATCH (origin:Step {status: 'error'})-[:FEEDS*]->(affected:Step)\n"
-        "RETURN origin.name AS origin_step, affected.name AS affected_step, count(*) AS paths\n"
-        "ORDER BY paths DESC, origin_step, affected_step LIMIT 20",
+        "Steps that fed a failed one, at any distance",
+        "MATCH (source:Step)-[:FEEDS*]->(failed:Step {status: 'error'})\n"
+        "RETURN source.name AS source_step, failed.name AS failed_step, count(*) AS paths\n"
+        "ORDER BY paths DESC, source_step, failed_step LIMIT 20",
     ),
     Recipe(
         "Patterns by release",
