@@ -1,7 +1,9 @@
 """The one way into the store: validate, sanitise, redact, price, write."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
+from threading import Lock
 from typing import Any
 
 from msgspec import Struct
@@ -21,6 +23,8 @@ from misstep_ingest.settings import IngestSettings
 from misstep_ingest.validation import MAX_ID_LENGTH, check_fragment, printable
 from misstep_ingest.values import load_json
 from misstep_storage.contract import BadRequest, Documents, Sink
+
+_TURN_SECONDS = 0.1
 
 
 class Receipt(Struct):
@@ -47,31 +51,36 @@ class Pipeline:
         self._redactor = redactor
         self._pseudonym = lru_cache(maxsize=4096)(redactor.pseudonym)
         self._pricer = Pricer(settings.prices)
+        self._computing = Lock()
 
     def accept(self, fragments: Sequence[Fragment], source: str = "file") -> Receipt:
         """Takes the fragments over: their steps are changed in place."""
         steps = [step for fragment in fragments for step in fragment.steps]
         updates = [update for fragment in fragments for update in fragment.updates]
-        return self._report(self._write(steps, updates), source)
+        return self._report(self._write(*self._checked(steps, updates)), source)
 
     def accept_batch(self, body: bytes) -> Receipt:
         """Takes the JSON of a `Batch`."""
-        try:
-            batch, rejections = read_batch(body)
-        except ValueError as error:
-            raise self._undecodable(error, body, "sdk") from None
-        receipt = self._report(self._write(batch.steps, batch.updates, rejections), "sdk")
+        with self._turn():
+            try:
+                batch, rejections = read_batch(body)
+            except ValueError as error:
+                raise self._undecodable(error, body, "sdk") from None
+            checked = self._checked(batch.steps, batch.updates, rejections)
+        receipt = self._report(self._write(*checked), "sdk")
         if batch.sender and batch.drops:
             self.drops.record(batch.sender, batch.drops)
         return receipt
 
     def accept_otlp(self, body: bytes, *, is_json: bool) -> Receipt:
         """Takes an OTLP export request."""
-        try:
-            steps, rejections = read_request(load_json(body or b"{}") if is_json else body)
-        except ValueError as error:
-            raise self._undecodable(error, body, "otlp") from None
-        return self._report(self._write(steps, (), rejections), "otlp")
+        with self._turn():
+            try:
+                steps, rejections = read_request(load_json(body or b"{}") if is_json else body)
+            except ValueError as error:
+                raise self._undecodable(error, body, "otlp") from None
+            checked = self._checked(steps, (), rejections)
+        return self._report(self._write(*checked), "otlp")
 
     def replay(self, letter_id: str, corrected: Any = None) -> Receipt:
         """Sends a dead letter again, or its corrected content. The letter goes once all of it is stored."""
@@ -82,19 +91,33 @@ class Pipeline:
         try:
             if is_export_request(content):
                 steps, rejections = read_request(content)
-                accepted, rejections = self._write(steps, (), rejections)
+                checked = self._checked(steps, (), rejections)
             else:
                 batch, rejections = read_batch(content)
-                accepted, rejections = self._write(batch.steps, batch.updates, rejections)
+                checked = self._checked(batch.steps, batch.updates, rejections)
+            accepted, rejections = self._write(*checked)
         except ValueError as error:
             return Receipt(0, [str(error)])
         if not rejections:
             self.dead_letters.delete(letter_id)
         return Receipt(accepted, [rejection.cause for rejection in rejections])
 
-    def _write(
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """Requests compute one after another, so that one computes while another is written.
+
+        Sharing the interpreter, they would finish together and leave it idle. A long one is not waited out.
+        """
+        taken = self._computing.acquire(timeout=_TURN_SECONDS)
+        try:
+            yield
+        finally:
+            if taken:
+                self._computing.release()
+
+    def _checked(
         self, steps: Iterable[Step], updates: Iterable[Update], earlier: Iterable[Rejection] = ()
-    ) -> tuple[int, list[Rejection]]:
+    ) -> tuple[list[Fragment], list[Rejection]]:
         rejections, ready = list(earlier), []
         for fragment in split_by_trace(steps, updates):
             checked, rejected = check_fragment(fragment, self.settings)
@@ -102,6 +125,9 @@ class Pipeline:
             if checked.steps or checked.updates:
                 self._prepare(checked)
                 ready.append(checked)
+        return ready, rejections
+
+    def _write(self, ready: list[Fragment], rejections: list[Rejection]) -> tuple[int, list[Rejection]]:
         if ready:
             with metrics.WRITE_SECONDS.time():
                 self._sink.write(ready)

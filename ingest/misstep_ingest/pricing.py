@@ -28,8 +28,9 @@ class Pricer:
         """Sets the cost, at the rates of the call's own time. An unknown model's cost stays unknown."""
         price = self._override(model) if self._overrides else None
         if price is None and usage.cost_usd is None and len(model) <= _LONGEST_MODEL_NAME:
-            tiers = _listed_tiers(model, (at_ns or time.time_ns()) // HOUR_NS)
-            price = next((price for start, price in tiers if usage.input_tokens > start), None)
+            for start, listed in _listed_tiers(model, (at_ns or time.time_ns()) // HOUR_NS):
+                if usage.input_tokens > start:
+                    price = listed
         if price:
             read, written = usage.cache_read_tokens, usage.cache_write_tokens
             usage.cost_usd = (
@@ -46,14 +47,14 @@ class Pricer:
 
 @lru_cache(maxsize=4096)
 def _listed_tiers(model: str, hour: int) -> list[tuple[int, Price]]:
-    """Each price with the input size above which it holds, largest first."""
+    """Each price with the input size above which it holds, smallest first."""
     if (info := _find_model(model)) is None:
         return []
     listed = info.get_prices(datetime.fromtimestamp(hour * 3600, UTC))
     rates = [getattr(listed, name) for name in _RATES]
     starts = {-1, *(tier.start for rate in rates for tier in getattr(rate, "tiers", ()))}
     tiers = []
-    for start in sorted(starts, reverse=True):
+    for start in sorted(starts):
         sent, received, read, written = (_rate_above(rate, start) for rate in rates)
         tiers.append((start, Price(sent or 0.0, received or 0.0, read, written)))
     return tiers

@@ -41,7 +41,7 @@ def read_usage(raw: Any) -> Usage | None:
 
 
 def read_finish_reason(value: Any) -> str | None:
-    if isinstance(value := structured(value), list):
+    if value and isinstance(value := structured(value), list):
         value = value[0] if value else None
     if not value or not isinstance(value, str):
         return None

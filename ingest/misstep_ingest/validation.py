@@ -33,8 +33,9 @@ class _Invalid(ValueError):
 def check_fragment(fragment: Fragment, settings: IngestSettings) -> tuple[Fragment, list[Rejection]]:
     """What can be stored, with substitutes for characters that cannot, and the rest."""
     trace_id, checked, rejections = fragment.trace_id, Fragment(fragment.trace_id), []
-    if not _TRACE_ID.fullmatch(trace_id):
-        cause = f"trace_id must have 1 to {MAX_ID_LENGTH} characters, with no '/' or control character"
+    # Counted in bytes, since Elasticsearch limits a document's id that way.
+    if not _TRACE_ID.fullmatch(trace_id) or len(trace_id.encode()) > MAX_ID_LENGTH:
+        cause = f"trace_id must have 1 to {MAX_ID_LENGTH} bytes of UTF-8, with no '/' or control character"
         return checked, [Rejection(cause, [trace_id], {"steps": fragment.steps, "updates": fragment.updates})]
     for step in fragment.steps:
         try:
@@ -63,7 +64,7 @@ def _check_step(step: Step, settings: IngestSettings) -> Step:
         and 0 <= usage.cache_read_tokens + usage.cache_write_tokens < _MOST_TOKENS
     ):
         raise _Invalid("token counts must be between 0 and 2**40")
-    if usage:
+    if usage and usage.cost_usd:
         _check_range("cost_usd", usage.cost_usd, 0, 1e9)
     step, size = _storable(step, settings)
     return _shortened(step, settings.max_step_bytes) if size > settings.max_step_bytes else step
@@ -90,7 +91,7 @@ def printable(text: str) -> str:
 
 
 def _storable(item: Item, settings: IngestSettings) -> tuple[Item, int]:
-    if info := item.trace:
+    if (info := item.trace) and (info.sample_weight or info.business_value or info.feedback):
         _check_range("sample_weight", info.sample_weight, 0, 1e9)
         _check_range("business_value", info.business_value, -1e15, 1e15)
         _check_range("a feedback score", info.feedback.score if info.feedback else None, 0, 1)

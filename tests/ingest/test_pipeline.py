@@ -40,6 +40,7 @@ def test_a_gzipped_batch_keeps_its_unknown_fields(client):
         ({"step_id": 5}, "step_id"),
         ({"step_id": ""}, "step_id"),
         ({"step_id": "2", "trace_id": "a/b"}, "trace_id"),
+        ({"step_id": "2", "trace_id": "单" * 86}, "256 bytes"),
         ({"step_id": "2", "start_ns": 2**63}, "start_ns"),
         ({"step_id": "2", "usage": {"input_tokens": 10**30}}, "token counts"),
         ({"step_id": "2", "input": nested(150)}, "MISSTEP_MAX_DEPTH"),

@@ -33,6 +33,7 @@ class Spool:
 
     def __init__(self, folder: Path, limit: int) -> None:
         self._folder, self._limit = folder, limit
+        self._draft = folder / f"{os.getpid()}.draft"
         self._lock = threading.RLock()
         self._entries: deque[Entry] = deque()
         self._bytes = 0
@@ -105,10 +106,10 @@ class Spool:
             self._entries.rotate(-len(entries))
 
     def _write(self, name: str, content: bytes) -> None:
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = self._folder / f"{os.getpid()}.draft"
-        draft.write_bytes(content)
-        draft.rename(self._folder / name)
+        if not self._folder.is_dir():
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self._draft.write_bytes(content)
+        self._draft.rename(self._folder / name)
 
     def _read(self, entry: Entry) -> Parcel | None:
         try:

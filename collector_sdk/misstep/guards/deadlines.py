@@ -42,7 +42,7 @@ class Countdown(Limit, tasks.Parent):
         if self._allowed <= 0:
             raise self._exceeded()
         Limit.__enter__(self)
-        self.resume()
+        self._arm(self._allowed)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -57,11 +57,14 @@ class Countdown(Limit, tasks.Parent):
             raise self._exceeded() from error
 
     def resume(self) -> None:
+        self._arm(self.remaining())
+
+    def _arm(self, seconds: float) -> None:
         self.loop = loop = asyncio._get_running_loop()
         tasks.follow(type(loop))  # type: ignore[arg-type]
-        if loop is not None and self._allowed < inf and (task := asyncio.current_task(loop)):
+        if loop is not None and seconds < inf and (task := asyncio.current_task(loop)):
             self._task, self._cancels_before = task, task.cancelling()
-            self._timer = loop.call_at(loop.time() + self._ends - clock.active.now(), self._expire)
+            self._timer = loop.call_at(loop.time() + seconds, self._expire)
 
     def pause(self) -> None:
         if self._timer is not None:
@@ -102,7 +105,7 @@ class Countdown(Limit, tasks.Parent):
 
 class Deadline(BlockGuard[Countdown]):
     def __init__(self, seconds: float, reserve: float) -> None:
-        super().__init__()
+        BlockGuard.__init__(self)
         self._seconds, self._reserve = seconds, reserve
 
     def _frame(self, name: str | None) -> Countdown:
@@ -119,7 +122,8 @@ def deadline(
     """
     allowed = inf if seconds is None else seconds
     require("seconds", allowed, -inf)
-    require("reserve", reserve, 0)
+    if reserve != 0:
+        require("reserve", reserve, 0)
     if headers is not None:
         with suppress(TypeError, ValueError, OverflowError):
             allowed = min(allowed, int(header(headers, _HEADER)) / 1000)

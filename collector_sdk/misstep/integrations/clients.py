@@ -3,6 +3,7 @@
 import inspect
 import weakref
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import wraps
 from typing import Any, Protocol, TypeVar
 
@@ -137,26 +138,27 @@ class _Call:
         self._dialect.add(event)
 
     def _events(self, events: Iterator[Any]) -> Iterator[Any]:
-        try:
-            self._reading = True
+        with self._read_to_the_end():
             for event in events:
-                self._add(event)
-                self._reading = False
-                yield event
+                yield self._handing_over(event)
                 self._reading = True
-        except BaseException as error:
-            self.end(error)
-            raise
-        self.end()
 
     async def _events_async(self, events: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        try:
-            self._reading = True
+        with self._read_to_the_end():
             async for event in events:
-                self._add(event)
-                self._reading = False
-                yield event
+                yield self._handing_over(event)
                 self._reading = True
+
+    def _handing_over(self, event: Any) -> Any:
+        self._add(event)
+        self._reading = False
+        return event
+
+    @contextmanager
+    def _read_to_the_end(self) -> Iterator[None]:
+        self._reading = True
+        try:
+            yield
         except BaseException as error:
             self.end(error)
             raise

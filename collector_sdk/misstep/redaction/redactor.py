@@ -21,6 +21,7 @@ from misstep.redaction.view import Span, in_characters, narrowed, needs_narrowin
 PLACEHOLDER = re.compile(r"<(?P<kind>[a-z][a-z0-9_]{0,31})#[a-p]{12}>")
 
 _HEX_TO_LETTERS = str.maketrans("0123456789abcdef", "abcdefghijklmnop")
+_AT = ord("@")
 _NUMERIC_KINDS = {"phone", "card", "ssn", "national_id"}
 _NOT_A_DIGIT = re.compile(r"[^\dXx]")
 # Replacing one value can lay bare a neighbour that was glued to it.
@@ -113,7 +114,11 @@ class Redactor:
             data = _encode(value)
         except (TypeError, ValueError):
             return False
-        return not (_find_builtin(data) or needs_narrowing(data))
+        # Addresses are the commonest find and the cheapest, and spare the other searches.
+        emails: list[Span] = []
+        if _AT in data:
+            find_emails(data, emails)
+        return not (emails or _find_builtin(data) or needs_narrowing(data))
 
     def _replace(self, text: str, spans: list[Span]) -> str:
         parts, done = [], 0

@@ -38,7 +38,7 @@ def _span(raw: trace_pb2.Span, resource: dict[str, Any], scope: str) -> Span:
         raw.name,
         raw.start_time_unix_nano,
         raw.end_time_unix_nano,
-        _attributes(raw.attributes),
+        _attributes(raw.attributes[:]),  # A slice is walked faster than the field itself.
         resource,
         scope,
     )

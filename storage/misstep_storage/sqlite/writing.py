@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from misstep.model import Fragment
 from misstep_storage.batching import batched
-from misstep_storage.codec import digest, pack, unpack
+from misstep_storage.codec import digest, pack, pack_many, unpack
 from misstep_storage.contract import partition_of
 from misstep_storage.facets import MEASURES, measures_of, tags_of
 from misstep_storage.sqlite.database import IN_LIST, as_list
@@ -32,6 +32,19 @@ class Packed(NamedTuple):
         return cls(
             fragment.trace_id, partition_of(fragment.trace_id), min(starts, default=None), digest(body), body
         )
+
+
+def packed(fragments: Sequence[Fragment], now_ns: int) -> list[Packed]:
+    return [
+        Packed(
+            fragment.trace_id,
+            partition_of(fragment.trace_id),
+            min([step.start_ns or now_ns for step in fragment.steps], default=None),
+            digest(body),
+            body,
+        )
+        for fragment, body in zip(fragments, pack_many(fragments), strict=True)
+    ]
 
 
 def add_fragments(connection: sqlite3.Connection, fragments: Sequence[Packed], now_ns: int) -> None:
