@@ -105,3 +105,8 @@ def test_an_empty_result_that_breaks_a_later_step_degraded_silently():
 def test_one_ordinary_retry_beside_a_storm_is_no_compounding():
     steps = [tool("a", error="HTTP 503"), tool("a"), *[tool("b", error="HTTP 503")] * 2, tool("b")]
     assert kinds(diagnosed(*steps)) == {"tool_error", "vertical_amplification"}
+
+
+def test_a_bare_receipt_shows_a_write_whatever_the_tool_is_called():
+    summary = diagnosed(tool("stamp", output={"ok": True}), tool("save_order", error="conflict"))
+    assert finding(summary, "inconsistent_state").step_ids == ["stamp", "save_order"]

@@ -145,6 +145,13 @@ def test_healthy_look_alike(case):
     assert kinds(summary) <= {"tool_error", "llm_error", "empty_retrieval"}
 
 
+@pytest.mark.parametrize(
+    ("reply", "outcome"), [("Ein Kollege meldet sich.", "failure"), ("Die Garantie gilt weiter.", "success")]
+)
+def test_after_an_empty_search_a_reply_beside_the_point_is_a_give_up(reply, outcome):
+    assert diagnosed(tool("search_kb", output=[]), llm(reply), input="Gilt die Garantie?").outcome == outcome
+
+
 def test_a_stated_outcome_outranks_the_steps():
     assert diagnosed(tool("lookup"), error="crash", info={"outcome": "success"}).outcome == "success"
     assert diagnosed(DONE, info={"feedback": Feedback(score=0)}).outcome == "failure"

@@ -2,7 +2,7 @@
 
 import re
 
-from misstep_analysis.content import figures, text_of
+from misstep_analysis.content import figures, text_of, words
 from misstep_analysis.diagnosis.run import Run
 
 _GIVES_UP = re.compile(
@@ -52,6 +52,7 @@ _COURTESY = re.compile(
     r"(?:\bif |\bshould you |feel free|\bfor (?:more|further|any)|如[有需果]|若)[^.!?。！]*"
 )
 _ENDS = 600
+_SHORT_REPLY = 200
 
 
 def gives_up(answer: str) -> bool:
@@ -83,6 +84,15 @@ def apologises(answer: str) -> bool:
 
 def admits_nothing_found(answer: str) -> bool:
     return bool(_DENIES.search(_ends(answer)))
+
+
+def is_beside_the_point(answer: str, task: str) -> bool:
+    """Whether a short reply has no figure and no word of the request: a give-up, in any language."""
+    asked, said = (
+        {word[:5] for word in words(text) if len(word) > 3 or not word.isascii()}
+        for text in (task, answer[:_ENDS])
+    )
+    return bool(asked and said) and len(answer) < _SHORT_REPLY and not (asked & said or figures(answer))
 
 
 def unsupported_figures(run: Run) -> set[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from misstep.model import Outcome
 from misstep_analysis.diagnosis import answers, tool_names
 from misstep_analysis.diagnosis.origins import Source, out_of_turns, trace_back
+from misstep_analysis.diagnosis.profiles import task_of
 from misstep_analysis.diagnosis.repetition import Loop, circling, most_repeated
 from misstep_analysis.diagnosis.run import Node, Run
 from misstep_analysis.diagnosis.timing import outlives_caller
@@ -100,11 +101,8 @@ def _after_trouble(run: Run, top: Node, stuck: list[Loop]) -> Verdict:
     searches = [call for call in run.calls if call.seeks_knowledge]
     if searches and set(searches) <= set(empty):
         in_the_dark = all(call.trouble for call in run.calls if call.index > searches[-1].index)
-        if (
-            in_the_dark
-            and (answers.admits_nothing_found(answer) or answers.apologises(answer))
-            and not made_do
-        ):
+        owned_up = answers.admits_nothing_found(answer) or answers.apologises(answer)
+        if in_the_dark and (owned_up or answers.is_beside_the_point(answer, task_of(run))) and not made_do:
             return failure("gave_up", searches)
         if answers.unsupported_figures(run):
             return failure("unsupported", searches)

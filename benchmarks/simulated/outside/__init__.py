@@ -1,0 +1,1 @@
+"""Systems written from the design alone, by an author who had not read the rules of diagnosis."""
