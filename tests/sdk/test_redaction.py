@@ -182,3 +182,15 @@ def test_redacting_twice_changes_nothing(text):
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=6).map("".join))
 def test_the_fast_check_of_a_step_misses_nothing(text):
     assert redactor.step(Step("t", "s", input={"note": text})).input == {"note": redactor.text(text)}
+
+
+@pytest.mark.parametrize("padding", ["", " and so on" * 100])
+@pytest.mark.parametrize(
+    ("name", "value"), [("password", "\nhunter2"), ("api_key", "abc"), ("note", "call\n415-555-2671")]
+)
+def test_arguments_and_results_are_redacted_at_any_length(name, value, padding):
+    redactor, secret = Redactor(b"key"), value.split()[-1]
+    for side in ("input", "output"):
+        step = redactor.step(Step("trace", "step", **{side: {name: value + padding}}))
+        assert secret not in getattr(step, side)[name]
+    assert "2671" not in redactor.step(Step("trace", "step", output=f"{padding} 415-555-2671")).output

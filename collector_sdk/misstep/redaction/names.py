@@ -35,7 +35,7 @@ _NAME_BACKWARDS = re.compile(
 )
 _VALUE = re.compile(
     rb"""[ \[]{0,8}+(?:
-        (?P<quote>\\{0,7}["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|.)){0,4096}+)
+        (?P<quote>\\{0,7}["'])(?P<quoted>\n{0,16}+(?:(?!(?P=quote))(?:\\.|.)){0,4096}+)
       | (?:(?i:bearer|basic|token)[ ])?+(?P<bare>(?:(?![\s"',;&\\<>)\]}])[!-~]){1,4096}+)
     )""",
     re.VERBOSE,

@@ -1,7 +1,7 @@
 """Walks texts, values and steps, and puts a placeholder wherever a finder reports something."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from hashlib import blake2b
 from operator import attrgetter
@@ -30,7 +30,10 @@ _MOST_PASSES = 4
 _SHORT_TEXT, _MOST_KNOWN = 48, 4096
 _IDS = {"trace_id", "step_id", "parent_step_id", "depends_on", "origin_step_id", "user_id", "session_id"}
 _KEPT = _IDS | {"status", "start_ns", "end_ns", "at_ns", "sequence", "commit"}
-_step_content = attrgetter(*(name for name in Step.__struct_fields__ if name not in _KEPT))
+_side_content = attrgetter(
+    *(name for name in Step.__struct_fields__ if name not in {*_KEPT, "input", "output"})
+)
+_LONG_TEXT, _FEW_ARGUMENTS = 512, 4
 _encode = msgspec.json.Encoder().encode
 # Floats stay as they were written, so that 19.90 does not become 19.9.
 _decode = msgspec.json.Decoder(float_hook=Raw).decode
@@ -85,7 +88,9 @@ class Redactor:
 
     def step(self, step: Step) -> Step:
         """Redacts the step in place, except for its ids and those of its user and session."""
-        return step if self._is_clean(_step_content(step)) else self._record(step, self._field)
+        texts: list[str] = []
+        rest = _side_content(step), _set_aside(step.input, texts), _set_aside(step.output, texts)
+        return step if self._is_clean(rest, texts) else self._record(step, self._field)
 
     def info(self, info: TraceInfo) -> TraceInfo:
         """Redacts the facts in place, except for ids."""
@@ -106,12 +111,12 @@ class Redactor:
             spans = [span for span in spans if span.start not in taken and span.end - 1 not in taken]
         return spans
 
-    def _is_clean(self, value: Any) -> bool:
+    def _is_clean(self, value: Any, texts: Sequence[str] = ()) -> bool:
         """One search of the encoded whole is far cheaper than one for each string in it."""
         if self._rules:  # They are written for plain text, and may not match it once escaped.
             return False
         try:
-            data = _encode(value)
+            data = b"\n".join([_encode(value), *map(str.encode, texts)]) if texts else _encode(value)
         except (TypeError, ValueError):
             return False
         # Addresses are the commonest find and the cheapest, and spare the other searches.
@@ -176,6 +181,22 @@ class Redactor:
         if text.replace("-", "").isdigit() and labels_a_reference(key) and not self._rules:
             return text
         return self.text(text)
+
+
+def _set_aside(value: Any, texts: list[str]) -> Any:
+    """Moves long results and arguments to `texts`, to spare escaping and unescaping them.
+
+    What stands in for an argument is still found under a secret's name.
+    """
+    if type(value) is str and len(value) > _LONG_TEXT:
+        texts.append(value)
+        return None
+    if type(value) is dict and len(value) <= _FEW_ARGUMENTS:
+        for name, item in value.items():
+            if type(item) is str and len(item) > _LONG_TEXT:
+                texts.append(item)
+                value = {**value, name: "text"}
+    return value
 
 
 def _find_builtin(data: bytes) -> list[Span]:
