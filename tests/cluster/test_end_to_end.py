@@ -75,6 +75,11 @@ def test_from_the_sdk_through_every_server_and_back(stack, deploy, client, servi
     assert len(fetch(cluster, "reports")["items"]) == 1
 
     example = min(patterns[0][3])
+    pages = ["/", f"/patterns/{patterns[0][0]}", f"/traces/{example}", f"/traces/{example}/comparison"]
+    for path in [*pages, "/traces?q=refund", "/traces?q=refund&by=meaning", "/routes", "/ingestion"]:
+        assert cluster.get(path).status_code == 200, path
+    for path in ("tools", "knowledge-gaps"):
+        assert fetch(cluster, path)["items"] == fetch(client, path)["items"] != []
     before = fetch(cluster, f"traces/{example}")
     finish(start_dag(stack, "tiering", MISSTEP_HOT_DAYS="0"))
     assert fetch(cluster, f"traces/{example}") == {**before, "cold": True}

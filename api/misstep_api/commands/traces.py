@@ -6,7 +6,7 @@ import click
 
 from misstep.model import Feedback, Outcome, TraceInfo
 from misstep_api.filters import Filters, filter_options, format_time
-from misstep_api.output import json_option, note, print_json, print_table, printable
+from misstep_api.output import json_option, note, print_json, print_table, printable, progress
 from misstep_api.wiring import open_services
 from misstep_storage.contract import Page
 
@@ -81,6 +81,10 @@ def search(words: tuple[str, ...], limit: int, cursor: str | None, as_json: bool
     from misstep_api import traces
 
     with open_services() as services:
+        # With no server running, nothing else indexes what `import` stored.
+        with progress("Indexing"):
+            while services.store.catch_up():
+                pass
         page = traces.search_traces(services, " ".join(words), Filters(**filters), limit, cursor)
     if as_json:
         print_json(page)
