@@ -98,7 +98,7 @@ class Database:
             "secure_delete = ON",
             "cache_size = -16000",
             "temp_store = MEMORY",
-            "wal_autocheckpoint = 4000",
+            "wal_autocheckpoint = 8000",
             "journal_size_limit = 33554432",
         ):
             connection.execute(f"PRAGMA {setting}")
@@ -107,6 +107,8 @@ class Database:
     def _migrate(self, migrations: Sequence[Sequence[str]]) -> None:
         if self._version(len(migrations)) == len(migrations):
             return
+        # A fragment seldom fills its last page, and with the default size that wastes a seventh of the file.
+        self._writer.execute("PRAGMA page_size = 2048")
         self._writer.execute("PRAGMA journal_mode = WAL")
         # One transaction, so a crash leaves the old format whole. Another process may have come first.
         with self.writing() as connection:
