@@ -79,7 +79,7 @@ def name_parts(name: str) -> list[str]:
 
 def figures(text: str) -> set[str]:
     """Numbers of two digits or more, written alike: 1,200.50 is 1200.5."""
-    plain = (piece.strip(".") for piece in set(_pieces(text, _ONLY_FIGURES, dropped=b",")))
+    plain = [piece.strip(".") for piece in _pieces(text, _ONLY_FIGURES, dropped=b",") if len(piece) > 1]
     return {figure.rstrip("0").rstrip(".") if "." in figure else figure for figure in plain if figure[1:]}
 
 

@@ -1,5 +1,8 @@
 """Search by meaning, and failures like a given one."""
 
+import math
+import time
+
 from msgspec import Struct
 
 from misstep_analysis.content import words
@@ -7,12 +10,13 @@ from misstep_analysis.embedding import Embedder
 from misstep_analysis.investigation import passages
 from misstep_analysis.investigation.passages import Passage
 from misstep_analysis.patterns import PatternBook
-from misstep_storage.contract import BadRequest, Page, Store, TraceFilter
+from misstep_storage.contract import BadRequest, Page, SearchHit, Store, TraceFilter
 from misstep_storage.summary import Summary
 
 _LONGEST_QUERY = 1000
 _KEYWORDS = 4
 _TRACES_A_KEYWORD = 10
+_BUSY_KEYWORD_SECONDS = 0.05
 _LATEST_READ = 20
 _STEPS_A_TRACE = 200
 _LEAST_LIKENESS = 0.2
@@ -33,7 +37,8 @@ def search(store: Store, embedder: Embedder, query: str, where: TraceFilter, lim
     if not keywords or len(query) > _LONGEST_QUERY:
         raise BadRequest(f"a search needs at least one word, in at most {_LONGEST_QUERY:,} characters")
     summaries = passages.recent_summaries(store, where)
-    hits = [hit for word in keywords for hit in store.search(word, where, _TRACES_A_KEYWORD).items]
+    busy = len(summaries) >= passages.RECENT
+    hits = _keyword_hits(store, keywords, where, _BUSY_KEYWORD_SECONDS if busy else math.inf)
     opened = dict.fromkeys(
         [hit.trace_id for hit in hits] + [one.trace_id for one in summaries[:_LATEST_READ]]
     )
@@ -44,7 +49,7 @@ def search(store: Store, embedder: Embedder, query: str, where: TraceFilter, lim
         candidates += sorted(steps, key=lambda one: (one.trace_id, one.step_id) not in matched)[
             :_STEPS_A_TRACE
         ]
-    scores, caveat = passages.likeness(store, embedder, query, candidates, len(summaries) >= passages.RECENT)
+    scores, caveat = passages.likeness(store, embedder, query, candidates, busy)
     note = (
         f"Covers the task and failing step of the latest {len(summaries):,} runs, and the reasoning "
         f"and replies of {len(opened):,} that are newest or share a word with the query. {caveat}"
@@ -73,6 +78,17 @@ def similar_failures(store: Store, embedder: Embedder, summary: Summary, limit: 
     ]
     note = f"Compared with the latest {len(others):,} other failures. {caveat}"
     return Page(items=_best(origins, scores, limit), note=note.strip())
+
+
+def _keyword_hits(store: Store, keywords: list[str], where: TraceFilter, seconds: float) -> list[SearchHit]:
+    """Each search first indexes what has just arrived, so under heavy ingest only the first few are made."""
+    deadline = time.monotonic() + seconds
+    hits: list[SearchHit] = []
+    for word in keywords:
+        hits += store.search(word, where, _TRACES_A_KEYWORD).items
+        if time.monotonic() > deadline:
+            break
+    return hits
 
 
 def _best(candidates: list[Passage], scores: list[float], limit: int) -> list[Match]:

@@ -50,7 +50,6 @@ _CONCLUDES = re.compile(
     r"based on|according to|from the (?:\w+ )?(?:results?|data|information)|here (?:are|is the)|根据"
 )
 _PROGRAM_OUTPUT = re.compile(r"\W*(?:exit ?code|stdout|stderr|(?:code |execution )?output:|observation:)")
-_LINK = re.compile(r"https?://|file://")
 _HEAD = 1000
 # Past this many steps, only the opening and the end of a run are read.
 _MOST_STEPS = 400
@@ -105,7 +104,7 @@ def activity(run: Run, node: Node) -> str:
         "writing code that fails to run": crashed,
         "writing code on assumed data": code and assumes,
         "writing code with a wrong result": code,
-        "reading a source": _LINK.search(text, 0, 600),
+        "reading a source": "://" in text[:600],
         "assuming instead of checking": assumes,
         "drawing a conclusion": _CONCLUDES.search(text, 0, 200),
         "giving instructions": _DIRECTS.match(text),
@@ -181,7 +180,7 @@ def _content_features(run: Run, said: list[_Said]) -> list[Features]:
                 "repeats": _repetition(one, said[max(at - 6, 0) : at]),
                 "code": _has_code(one.text),
                 "assumes": at > 0 and not _ASSUMES.isdisjoint(one.words),
-                "observes": bool(_LINK.search(one.text, 0, 600)),
+                "observes": "://" in one.text[:600],
                 "directs": bool(_DIRECTS.match(one.text)),
                 "asks": "?" in one.text[-150:] or "？" in one.text[-150:],
                 "reports_error": one.error,
