@@ -29,8 +29,24 @@ def orders(random: Random) -> list[dict[str, Any]]:
     ]
 
 
+def articles(random: Random) -> dict[str, Any]:
+    """About 1 KB as JSON: what a search returns."""
+    hits = [
+        {
+            "title": prose(random, 40),
+            "url": f"https://docs.example.com/articles/{random.randrange(10**5)}",
+            "score": round(random.random(), 3),
+            "excerpt": prose(random, 130),
+        }
+        for _ in range(4)
+    ]
+    return {"status": "ok", "total": random.randrange(500), "hits": hits}
+
+
 PAYLOADS: dict[str, Callable[[Random], Any]] = {
     "1 KB": lambda random: prose(random, 1024),
+    "1 KB in lines": lambda random: prose(random, 1024).replace(". ", ".\n"),
+    "1 KB of objects": articles,
     "tiny": lambda random: prose(random, 12),
     "100 KB": lambda random: prose(random, 100 * 1024),
     "digits, text": lambda random: json.dumps(orders(random)),

@@ -37,11 +37,12 @@ class Sealer:
         try:
             self._redact(item)
             encoded = _encode_any_text(item)
-            for limit in _SHORTENED_LIMITS:
-                if len(encoded) > PARCEL_BYTES and isinstance(item, Step):
-                    encoded = _encode_any_text(_shorten(item, limit))
             if len(encoded) <= PARCEL_BYTES:
                 return encoded
+            if isinstance(item, Step):
+                for limit in _SHORTENED_LIMITS:
+                    if len(encoded := _encode_any_text(_shorten(item, limit))) <= PARCEL_BYTES:
+                        return encoded
         except Exception as error:
             faults.report("Redacting a step's content", error)
         return _encode_any_text(self._without_content(item))
