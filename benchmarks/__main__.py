@@ -6,7 +6,16 @@ import sys
 
 _MODULE = [sys.executable, "-m"]
 _QUICK = (
-    *("sdk_cost", "sdk_delivery", "ingest", "diagnosis", "grouping", "accuracy", "attribution"),
+    *(
+        "sdk_cost",
+        "sdk_delivery",
+        "ingest",
+        "diagnosis",
+        "grouping",
+        "accuracy",
+        "simulated.outside",
+        "attribution",
+    ),
     *("guards", "guards_cost", "tool_health", "long_trace", "scale"),
 )
 BENCHMARKS = {

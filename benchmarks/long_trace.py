@@ -67,7 +67,6 @@ def main() -> None:
             body = msgspec.json.encode(Batch(steps=long_run(shape, shape == "deep")))
             client.post("/api/v1/steps", content=body).raise_for_status()
             client.post("/api/v1/analyze").raise_for_status()
-            client.get("/api/v1/search", params={"q": "none"})  # Lets the indexing finish.
             rest = median_seconds(lambda path: client.get(path).raise_for_status(), f"/api/v1/traces/{shape}")
             shown = median_seconds(open_page, f"/traces/{shape}")
             print(f"{shape}: REST {rest:.2f} s; shown in Chromium {shown:.2f} s")

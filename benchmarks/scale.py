@@ -65,9 +65,6 @@ def _fill(server: Server, runs: Runs, traces: int) -> None:
     report(
         f"{found['failures']:,} failures, {found['signatures']:,} signatures, {found['patterns']:,} patterns"
     )
-    while "being indexed" in client.get("/api/v1/search", params={"q": "none"}).json()["note"]:
-        time.sleep(2)
-    report("searchable")
     print(f"peak memory while filling: {server.peak_bytes / 1e6:,.0f} MB")
 
 

@@ -36,9 +36,12 @@ class Split(Struct, forbid_unknown_fields=True):
 
 @router.post("/analyze")
 def analyze(services: ServicesDep) -> jobs.AnalysisReport:
-    """Returns once everything acknowledged so far is diagnosed and grouped."""
+    """Returns once everything acknowledged so far is diagnosed, grouped and searchable."""
     services.settle()
-    return jobs.analyze(services.store, services.embedder)
+    report = jobs.analyze(services.store, services.embedder)
+    while services.store.catch_up():
+        pass
+    return report
 
 
 @router.get("/patterns")

@@ -36,7 +36,7 @@ from misstep_storage.words import TextQuery
 
 _STREAM_PAGE = 2000
 _QUICK_REWRITE_BYTES = 2**30
-_INDEX_WAIT_SECONDS = 2.0
+_INDEX_WAIT_SECONDS = 0.3
 
 
 class SqliteStore:

@@ -25,7 +25,7 @@ class TextIndex:
         self._database = database
 
     def catch_up(self) -> bool:
-        """Indexes one slice. True if there was one."""
+        """Indexes one slice. True if it was a full one, so that more may remain."""
         terms, size = {}, 0
         with self._database.reading() as connection:
             rows = connection.execute(
@@ -50,7 +50,7 @@ class TextIndex:
                     "INSERT INTO words (rowid, terms) VALUES (?, ?)", (fragment_id, terms[fragment_id])
                 )
                 connection.execute("UPDATE words_progress SET fragment = ?", (fragment_id,))
-        return True
+        return size > _SLICE_BYTES or len(terms) == _SLICE_FRAGMENTS
 
     def drop_fragments(self, connection: sqlite3.Connection, traces: Sequence[int]) -> None:
         """Deletes those traces' fragments and their index rows, within the caller's transaction."""
