@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from misstep.model import Fragment
 from misstep_storage.batching import batched
-from misstep_storage.codec import digest, pack, pack_many, unpack
+from misstep_storage.codec import digest, pack_many, unpack
 from misstep_storage.contract import partition_of
 from misstep_storage.facets import MEASURES, measures_of, tags_of
 from misstep_storage.sqlite.database import IN_LIST, as_list
@@ -27,11 +27,7 @@ class Packed(NamedTuple):
 
     @classmethod
     def of(cls, fragment: Fragment, now_ns: int) -> "Packed":
-        body = pack(fragment)
-        starts = [step.start_ns or now_ns for step in fragment.steps]
-        return cls(
-            fragment.trace_id, partition_of(fragment.trace_id), min(starts, default=None), digest(body), body
-        )
+        return packed([fragment], now_ns)[0]
 
 
 def packed(fragments: Sequence[Fragment], now_ns: int) -> list[Packed]:
