@@ -110,13 +110,13 @@ def tuned_libraries(work: Work, attempts: int, breaker: bool) -> Work:
 
 def guarded(work: Work, attempts: int, breaker: bool) -> Work:
     attempt = guards.retry(on=ConnectionError, attempts=attempts, wait=WAIT)(work)
-    return guards.breaker(failures=FAILURES, reset=RESET)(attempt) if breaker else attempt
+    return guards.breaker(failures=FAILURES)(attempt) if breaker else attempt
 
 
 def patient(work: Work, attempts: int, breaker: bool) -> Work:
     """Three attempts at every layer, so at the tool too, with pauses that outlast a longer fault."""
     attempt = guards.retry(on=ConnectionError, wait=PATIENT_WAIT)(work)
-    return guards.breaker(failures=FAILURES, reset=RESET)(attempt) if breaker else attempt
+    return guards.breaker(failures=FAILURES)(attempt) if breaker else attempt
 
 
 PROTECTIONS: dict[str, Protect] = {

@@ -14,7 +14,7 @@ def main() -> None:
     # Steps are many short-lived objects with no cycles, so frequent collections are wasted.
     gc.set_threshold(100_000, 20, 20)
     # A thread that comes back from SQLite waits this long for the interpreter while another computes.
-    sys.setswitchinterval(0.0005)
+    sys.setswitchinterval(0.0001)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Traces hold any text, and a terminal or pipe may not.
         sys.stdout.reconfigure(errors="replace")

@@ -27,7 +27,7 @@ class BreakerAgainstAModel(RuleBasedStateMachine):
         super().__init__()
         self.simulation = guards.simulated_clock()
         self.clock = self.simulation.__enter__()
-        self.breaker = guards.breaker(failures=2, reset=30, on=OSError)
+        self.breaker = guards.breaker(failures=2, on=OSError)
         self.running, self.counted = [], set()
         self.failures, self.opened_at, self.probe, self.probe_at = 0, None, None, None
 
@@ -95,9 +95,9 @@ TestBreakerStates = BreakerAgainstAModel.TestCase
 
 @pytest.mark.parametrize(
     ("options", "probes"),
-    [({}, [2, 6, 14, 30, 60, 90]), ({"first_probe": 30}, [30, 60, 90]), ({"reset": 1}, list(range(1, 91)))],
+    [({}, [2, 6, 14, 30, 60, 90]), ({"reset": 30}, [30, 60, 90]), ({"reset": 1}, list(range(1, 91)))],
 )
-def test_probes_come_early_and_back_off_until_reset(clock, options, probes):
+def test_probes_come_each_reset_or_else_early_and_backing_off(clock, options, probes):
     times = []
 
     @guards.breaker(failures=1, **options)

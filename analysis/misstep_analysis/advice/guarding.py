@@ -16,7 +16,7 @@ from misstep_storage.summary import Summary
 # The share of a pattern's failures that must show a finding for it to be the pattern's own.
 _TYPICAL = 0.3
 _MOST = 2
-_BREAKER = "breaker(failures=5, reset=30)"
+_BREAKER = "breaker(failures=5)"
 _RETRY = "retry({on}attempts=3, wait=1)"
 _CAP = "cap(3, as_text=True)"
 

@@ -14,6 +14,9 @@ from misstep.guards.partitions import Partitions, Per
 
 _held_open: dict[str, float] = {}
 
+# Seconds before the first probe, since most faults are brief, and between the later ones.
+_GROWING_PAUSE = (2.0, 30.0)
+
 
 class Passage(Frame):
     """One call through a breaker."""
@@ -64,15 +67,13 @@ class Passage(Frame):
 class Breaker(BlockGuard[Passage]):
     refusal = "{name} is unavailable: its circuit breaker is open."
 
-    def __init__(
-        self, failures: int, reset: float, first_probe: float, on: Errors, per: Per, name: str | None
-    ) -> None:
+    def __init__(self, failures: int, reset: float | None, on: Errors, per: Per, name: str | None) -> None:
         super().__init__()
         require("failures", failures, 1, whole=True)
-        require("reset", reset, 0)
-        require("first_probe", first_probe, 0.001)
+        first_pause, longest_pause = _GROWING_PAUSE if reset is None else (reset, reset)
+        require("reset", first_pause, 0)
         self.name, self.matches = name, matcher(on)
-        settings = failures, reset, first_probe
+        settings = failures, first_pause, longest_pause
         self.circuits = Partitions(per, lambda: Circuit(*settings)).or_named(name, *settings)
 
     @property
@@ -129,8 +130,7 @@ def breaker(function: F, /) -> F: ...
 def breaker(
     *,
     failures: int = 5,
-    reset: float = 30,
-    first_probe: float = 2,
+    reset: float | None = None,
     on: Errors = Exception,
     per: Per = "process",
     name: str | None = None,
@@ -140,17 +140,16 @@ def breaker(
     /,
     *,
     failures: int = 5,
-    reset: float = 30,
-    first_probe: float = 2,
+    reset: float | None = None,
     on: Errors = Exception,
     per: Per = "process",
     name: str | None = None,
 ) -> Any:
     """After `failures` errors in a row, raises `Unavailable` until a probe succeeds.
 
-    One call is tried after `first_probe` seconds. The pause then doubles, and is never longer than `reset`.
+    One call is tried each `reset` seconds. By default the pause starts at 2 s and doubles, up to 30.
     """
-    return Breaker(failures, reset, first_probe, on, per, name).or_applied_to(function)
+    return Breaker(failures, reset, on, per, name).or_applied_to(function)
 
 
 def cap(attempts: int = 3, *, failed: Callable[[Any], bool] | None = None, as_text: bool = False) -> Cap:

@@ -7,15 +7,15 @@ from misstep.guards import clock
 
 State = Literal["closed", "open", "half_open"]
 
-# A probe that has not come back after this long, or after the reset time if that is longer, is given up.
+# A probe that has not come back after this long, or after the longest pause if longer, is given up.
 _PROBE_SECONDS = 60
 
 
 class Circuit:
     """Each change of state begins an era. A call reports to the era that admitted it, or not at all."""
 
-    def __init__(self, threshold: int, reset: float, first_probe: float) -> None:
-        self._threshold, self._reset, self._first_probe = threshold, reset, first_probe
+    def __init__(self, threshold: int, first_pause: float, longest_pause: float) -> None:
+        self._threshold, self._first_pause, self._longest_pause = threshold, first_pause, longest_pause
         self._lock = Lock()
         self._era = self._failures = 0
         self._state: State = "closed"
@@ -36,7 +36,7 @@ class Circuit:
                 return self._era, False
             if self.wait() > 0:
                 return None
-            self._become("half_open", max(self._reset, _PROBE_SECONDS))
+            self._become("half_open", max(self._longest_pause, _PROBE_SECONDS))
             return self._era, True
 
     def report(self, era: int, healthy: bool | None) -> State | None:
@@ -57,7 +57,7 @@ class Circuit:
             if self._failures < self._threshold:
                 return None
             # Most faults are brief, and each second open after one has ended fails calls that would succeed.
-            self._pause = min(2 * self._pause if probing else self._first_probe, self._reset)
+            self._pause = min(2 * self._pause if probing else self._first_pause, self._longest_pause)
             return self._become("open", self._pause)
 
     def _become(self, state: State, seconds: float) -> State:

@@ -54,7 +54,7 @@ class SqliteStore:
 
     def write(self, fragments: Sequence[Fragment]) -> None:
         now_ns = self._clock()
-        packed = [writing.Packed.of(fragment, now_ns) for fragment in fragments]
+        packed = writing.packed(fragments, now_ns)
         with self._database.writing() as connection:
             # Earlier steps of an erased user's run may have come before the one that names the user.
             if erased := self._tombstones.screen(fragments, now_ns):

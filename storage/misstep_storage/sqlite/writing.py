@@ -25,10 +25,6 @@ class Packed(NamedTuple):
     digest: bytes
     body: bytes
 
-    @classmethod
-    def of(cls, fragment: Fragment, now_ns: int) -> "Packed":
-        return packed([fragment], now_ns)[0]
-
 
 def packed(fragments: Sequence[Fragment], now_ns: int) -> list[Packed]:
     return [
