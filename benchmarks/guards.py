@@ -189,7 +189,7 @@ def main() -> None:
         f"{parameters.API_SECONDS} s an API call; "
         f"first pause {parameters.WAIT} s ({parameters.PATIENT_WAIT} s patient, none unguarded); "
         f"a breaker, outside its layer's retry, opens at "
-        f"{parameters.FAILURES} failures; pybreaker resets after {parameters.RESET} s, guards by their default"
+        f"{parameters.FAILURES} failures; pybreaker resets after {parameters.RESET} s, guards by default"
     )
     print_storms(seed)
     print_outages(seed)

@@ -90,7 +90,7 @@ class Cap(Breaker):
 
     def __init__(self, attempts: int, failed: Callable[[Any], bool] | None, as_text: bool) -> None:
         require("attempts", attempts, 1, whole=True)
-        super().__init__(attempts, 60, 60, Exception, "run", None)
+        super().__init__(attempts, 60, Exception, "run", None)
         self._failed, self._as_text = failed, as_text
         self.refusal = "{name} is unavailable. Do not call it again; go on without it, and say so."
 
