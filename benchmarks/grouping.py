@@ -12,7 +12,8 @@ from sklearn.cluster import DBSCAN
 from misstep.model import Error, Fragment, Step, TraceInfo
 from misstep_analysis.backlog import diagnose_pending
 from misstep_analysis.embedding import load_embedder
-from misstep_analysis.jobs import analyze
+from misstep_analysis.guidance import refresh_guidance
+from misstep_analysis.jobs import analyze, group_failures
 from misstep_api.settings import Settings
 from misstep_storage.batching import batched
 from misstep_storage.contract import DAY_NS
@@ -92,11 +93,13 @@ def main(failures, failing, tail, peer):
     with tempfile.TemporaryDirectory() as folder:
         store = SqliteStore(Path(folder, "misstep.db"))
         messages = load(store, runs(rng, count, failing, tail))
-        report, ours = timed(lambda: analyze(store, embedder))
+        report, ours = timed(lambda: group_failures(store, embedder, time.time_ns()))
         print(
             f"{report.failures:,} failures in {report.runs:,} runs: {report.signatures:,} signatures, "
             f"{report.patterns:,} described patterns, {ours:.1f} CPU s, peak {peak_megabytes():,.0f} MB"
         )
+        _, guidance = timed(lambda: refresh_guidance(store, embedder))
+        print(f"Tool health, routes and gaps, the rest of an analysis: {guidance:.1f} CPU s")
         load(store, runs(rng, 1000, failing, tail, first=count))
         report, seconds = timed(lambda: analyze(store, embedder))
         print(f"1,000 more runs: {seconds:.1f} CPU s, {report.rebuilt:,} patterns rebuilt")
@@ -106,6 +109,7 @@ def main(failures, failing, tail, peer):
         _, theirs = timed(lambda: DBSCAN(eps=0.2, metric="cosine").fit(embedder.embed(messages)))
         print(f"Embedding each, then DBSCAN: {theirs:.0f} CPU s, peak {peak_megabytes():,.0f} MB")
         print(f"Grouping by signature is {theirs / ours:.0f}x faster")
+        print(f"A whole analysis is {theirs / (ours + guidance):.0f}x faster")
 
 
 if __name__ == "__main__":

@@ -36,15 +36,22 @@ def analyze(
     """
     diagnosed = diagnose_pending(store, progress=progress)
     with lease(store.documents, LEASE):
-        tallies = tally_signatures(store)
-        members = regroup(store, embedder, {key: tally.count for key, tally in tallies.items()})
-        unmerged = any(not members[key].model for key in tallies if key in members)
-        caveat = f"Paraphrases were not merged: {embedder.problem}." if unmerged else ""
-        publisher = Publisher(store, tallies, members, now_ns or time.time_ns())
-        ranking = publisher.publish(caveat)
+        report = group_failures(store, embedder, now_ns or time.time_ns())
         refresh_guidance(store, embedder)
+    report.diagnosed = diagnosed
+    return report
+
+
+def group_failures(store: Store, embedder: Embedder, now_ns: int) -> AnalysisReport:
+    """Groups, describes and ranks the diagnosed failures. The caller holds the patterns' lease."""
+    tallies = tally_signatures(store)
+    members = regroup(store, embedder, {key: tally.count for key, tally in tallies.items()})
+    unmerged = any(not members[key].model for key in tallies if key in members)
+    caveat = f"Paraphrases were not merged: {embedder.problem}." if unmerged else ""
+    publisher = Publisher(store, tallies, members, now_ns)
+    ranking = publisher.publish(caveat)
     return AnalysisReport(
-        diagnosed=diagnosed,
+        diagnosed=0,
         rebuilt=publisher.rebuilt,
         runs=ranking.runs,
         failures=ranking.failures,
