@@ -90,7 +90,7 @@ services:
       test: [CMD, /opt/kafka/bin/kafka-broker-api-versions.sh, --bootstrap-server, "kafka:9092"]
 
   elasticsearch:
-    image: docker.elastic.co/elasticsearch/elasticsearch:8.19.5
+    image: elasticsearch:8.19.5
     restart: unless-stopped
     environment:
       discovery.type: single-node
@@ -117,7 +117,7 @@ services:
       test: [CMD, wget, -qO-, "http://127.0.0.1:7474"]
 
   minio:
-    image: quay.io/minio/minio:RELEASE.2025-01-20T14-49-07Z
+    image: minio/minio:RELEASE.2025-01-20T14-49-07Z
     restart: unless-stopped
     entrypoint: [sh, -c, "mkdir -p /data/misstep && exec minio server /data"]
     environment:
