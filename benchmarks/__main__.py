@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 _MODULE = [sys.executable, "-m"]
+_ON_SERVERS = [*_MODULE, "deploy.local", "run", "--", *_MODULE]
 _QUICK = (
     *(
         "sdk_cost",
@@ -20,7 +21,8 @@ _QUICK = (
 )
 BENCHMARKS = {
     **{name: [*_MODULE, f"benchmarks.{name}"] for name in _QUICK},
-    "cluster": [*_MODULE, "deploy.local", "run", "--", *_MODULE, "benchmarks.cluster"],
+    "cluster": [*_ON_SERVERS, "benchmarks.cluster"],
+    "cluster_reads": [*_ON_SERVERS, "benchmarks.scale", "--cluster", "--traces", "10000"],
     "soak": [*_MODULE, "benchmarks.soak"],
     "million": [*_MODULE, "benchmarks.scale", "--traces", "1000000"],
 }

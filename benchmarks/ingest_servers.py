@@ -1,4 +1,4 @@
-"""Starts Misstep and MLflow as their users would, on loopback, each over an empty SQLite store."""
+"""Starts Misstep and MLflow as their users would, on loopback, by default each over an empty SQLite store."""
 
 import contextlib
 import os
@@ -36,10 +36,12 @@ class Server:
     peak_bytes: int = 0
 
 
-def misstep_server(folder: Path) -> contextlib.AbstractContextManager[Server]:
+def misstep_server(
+    folder: Path, settings: dict[str, str] | None = None
+) -> contextlib.AbstractContextManager[Server]:
     port = _free_port()
     command = [sys.executable, "-m", "misstep_api", "serve", "--port", str(port)]
-    return _running(command, {"MISSTEP_DATA_DIR": str(folder)}, port, "/healthz", folder)
+    return _running(command, {"MISSTEP_DATA_DIR": str(folder), **(settings or {})}, port, "/healthz", folder)
 
 
 def mlflow_server(folder: Path) -> contextlib.AbstractContextManager[Server]:

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import itertools
 import os
 import random
 import statistics
@@ -19,9 +20,12 @@ import psutil
 
 from benchmarks.ingest_servers import Server, misstep_server
 from benchmarks.scale_workload import STEPS, Runs
+from deploy.local.stack import Stack
 
 _TRACES_A_REQUEST = 50
 _SAMPLES = 40
+# Well under what each mode can take on two cores.
+_BUSY_STEPS_A_SECOND = {"embedded": 5000, "cluster": 1000}
 _CYPHER = "MATCH (s:Step {status: 'error'})-[:CALLS]->(t:Tool) RETURN t.name, count(s)"
 _OTHER_PAGES = ("/traces", "/tools", "/routes", "/knowledge-gaps", "/cypher", "/ingestion")
 
@@ -31,22 +35,20 @@ Reads = dict[str, Callable[[], str]]
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--traces", type=int, default=100_000)
-    parser.add_argument("--folder", type=Path, help="keep the store here, and reuse it if it is filled")
-    parser.add_argument("--fill-only", action="store_true")
+    parser.add_argument("--cluster", action="store_true", help="use the empty stack of `make cluster-up`")
     options = parser.parse_args()
-    runs = Runs(options.traces)
-    print(f"{options.traces:,} traces of {STEPS} steps, 10% failing; embedded, default settings")
+    settings = (Stack.load() or sys.exit("Run `make cluster-up` first")).settings if options.cluster else {}
+    runs, mode = Runs(options.traces), "cluster" if options.cluster else "embedded"
+    print(f"{options.traces:,} traces of {STEPS} steps, 10% failing; {mode}, default settings")
     with tempfile.TemporaryDirectory() as scratch:
-        folder = (options.folder or Path(scratch)).resolve()
-        folder.mkdir(parents=True, exist_ok=True)
-        if not (folder / "misstep.db").exists():
-            with misstep_server(folder) as server:
-                _fill(server, runs, options.traces)
+        folder = Path(scratch)
+        with misstep_server(folder, settings) as server:
+            _fill(server, runs, options.traces)
+        if not options.cluster:
             print(f"disk: {_disk_bytes(folder) / options.traces / STEPS:.0f} bytes a step")
-        if not options.fill_only:
-            with misstep_server(folder) as server:
-                _measure(server, runs, options.traces)
-            _time_commands(folder)
+        with misstep_server(folder, settings) as server:
+            _measure(server, runs, options.traces, _BUSY_STEPS_A_SECOND[mode])
+        _time_commands({**settings, "MISSTEP_DATA_DIR": scratch})
 
 
 def _fill(server: Server, runs: Runs, traces: int) -> None:
@@ -68,23 +70,22 @@ def _fill(server: Server, runs: Runs, traces: int) -> None:
     print(f"peak memory while filling: {server.peak_bytes / 1e6:,.0f} MB")
 
 
-def _measure(server: Server, runs: Runs, traces: int) -> None:
+def _measure(server: Server, runs: Runs, traces: int, rate: int) -> None:
     client = server.client
     client.post("/api/v1/analyze", timeout=None).raise_for_status()
-    # Numbers that no earlier use of this folder has sent.
-    fresh = iter(range(time.time_ns() // 1000, 2**62, 1000))
+    fresh = itertools.count(traces, 1000)
     reads = _reads(client, runs, traces)
     quiet = _latencies(client, reads)
     _send(client, runs, range(first := next(fresh), first + 1000))
     print(f"analysis after 1,000 new traces: {_seconds(client.post, '/api/v1/analyze'):.1f} s")
-    with _ingest_and_analysis(client, runs, fresh):
+    with _ingest_and_analysis(client, runs, fresh, rate):
         busy = _latencies(client, reads)
-    print(f"{'p95, ms':34}{'quiet':>8}{'busy':>8}   (busy: beside 5,000 steps/s and back-to-back analyses)")
+    print(f"{'p95, ms':34}{'quiet':>8}{'busy':>8}   (busy: beside {rate:,} steps/s and constant analysis)")
     for name in reads:
         print(f"{name:34}{quiet[name]:8.0f}{busy[name]:8.0f}")
     print(f"peak memory: {server.peak_bytes / 1e6:,.0f} MB")
     client.post("/api/v1/analyze").raise_for_status()
-    for name in ("first Cypher query, which builds the graph", "next Cypher query"):
+    for name in ("first Cypher query", "next Cypher query"):
         print(f"{name}: {_seconds(client.post, '/api/v1/cypher', json={'query': _CYPHER}):.2f} s")
 
 
@@ -126,14 +127,14 @@ def _latencies(client: httpx.Client, reads: Reads) -> dict[str, float]:
 
 
 @contextlib.contextmanager
-def _ingest_and_analysis(client: httpx.Client, runs: Runs, fresh: Iterator[int]) -> Iterator[None]:
+def _ingest_and_analysis(client: httpx.Client, runs: Runs, fresh: Iterator[int], rate: int) -> Iterator[None]:
     done = threading.Event()
 
     def ingest() -> None:
         while not done.is_set():
             began, first = time.perf_counter(), next(fresh)
             _send(client, runs, range(first, first + _TRACES_A_REQUEST))
-            done.wait(began + _TRACES_A_REQUEST * STEPS / 5000 - time.perf_counter())
+            done.wait(began + _TRACES_A_REQUEST * STEPS / rate - time.perf_counter())
 
     def analyse() -> None:
         while not done.is_set():
@@ -149,7 +150,7 @@ def _ingest_and_analysis(client: httpx.Client, runs: Runs, fresh: Iterator[int])
         work.result()
 
 
-def _time_commands(folder: Path) -> None:
+def _time_commands(settings: dict[str, str]) -> None:
     for arguments in (
         ["--help"],
         ["traces"],
@@ -160,9 +161,7 @@ def _time_commands(folder: Path) -> None:
     ):
         began = time.perf_counter()
         command = [sys.executable, "-m", "misstep_api", *arguments]
-        subprocess.run(
-            command, env={**os.environ, "MISSTEP_DATA_DIR": str(folder)}, capture_output=True, check=True
-        )
+        subprocess.run(command, env={**os.environ, **settings}, capture_output=True, check=True)
         print(f"misstep {' '.join(arguments)}: {time.perf_counter() - began:.2f} s")
 
 
