@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.concurrency import run_in_threadpool
 
+from misstep.delivery.loopback import is_loopback
 from misstep_api import routes
 from misstep_api.activity import Activity
 from misstep_api.console import add_console
@@ -16,7 +17,7 @@ from misstep_api.discovery import exported_by
 from misstep_api.keys import KeyRing
 from misstep_api.receiving import Receiver
 from misstep_api.scheduler import Scheduler
-from misstep_api.web.access import Gate, LocalOnly, is_loopback
+from misstep_api.web.access import Gate, LocalOnly
 from misstep_api.web.errors import explain_errors
 from misstep_api.web.openapi import describe
 from misstep_api.web.routing import Router

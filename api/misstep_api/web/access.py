@@ -1,7 +1,6 @@
 """Who may call what: keys with roles, or, on loopback, the machine's own programs and pages."""
 
 import base64
-import ipaddress
 from collections.abc import Mapping
 from typing import Literal
 
@@ -10,6 +9,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from misstep.delivery.loopback import is_loopback
 from misstep_api.keys import KeyRing, Role
 from misstep_api.web.sessions import Session, Sessions
 
@@ -22,13 +22,6 @@ _ROLES: Mapping[Access, tuple[Role, ...]] = {
     "read": ("read", "admin"),
     "admin": ("admin",),
 }
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 class Gate:

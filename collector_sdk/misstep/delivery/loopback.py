@@ -1,10 +1,10 @@
-"""Tells a server on this machine, where compression costs more than it saves."""
+"""Tells a host on this machine: the SDK does not compress for one, and a server on one needs no keys."""
 
 from ipaddress import ip_address
 
 
 def is_loopback(host: str) -> bool:
     try:
-        return ip_address(host).is_loopback
+        return ip_address(host.strip("[]")).is_loopback
     except ValueError:
-        return host == "localhost"
+        return host.lower() == "localhost"
