@@ -1,9 +1,6 @@
 """Posts parcels to a Misstep server."""
 
 import gzip
-import time
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from urllib import request
 from urllib.parse import urlsplit
 
@@ -11,6 +8,7 @@ import msgspec
 
 from misstep.delivery.loopback import is_loopback
 from misstep.delivery.parcel import Parcel, Refused, TryLater
+from misstep.retry_after import parse_retry_after
 
 _PATH = "/api/v1/steps"
 _TIMEOUT = 15.0
@@ -47,15 +45,7 @@ class HttpTransport:
         if response.status in _NEVER_ACCEPTED:
             raise Refused(answer)
         if not 200 <= response.status < 300:
-            raise TryLater(answer, _seconds(response.headers.get("Retry-After", "")))
+            raise TryLater(answer, parse_retry_after(response.headers["Retry-After"]) or 0.0)
 
     def close(self) -> None:
         """No connection outlives its request."""
-
-
-def _seconds(retry_after: str) -> float:
-    with suppress(ValueError):
-        return max(0.0, float(retry_after))
-    with suppress(ValueError):
-        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
-    return 0.0

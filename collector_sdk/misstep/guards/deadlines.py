@@ -10,7 +10,7 @@ from misstep.guards import clock, tasks
 from misstep.guards.errors import DeadlineExceeded, require
 from misstep.guards.frames import Limit, note
 from misstep.guards.guard import BlockGuard
-from misstep.guards.retry_after import header
+from misstep.guards.server_hints import header
 from misstep.live import guard_scope
 from misstep.propagation import traceparent
 

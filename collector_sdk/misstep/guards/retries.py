@@ -10,7 +10,7 @@ from misstep.guards.deadlines import remaining
 from misstep.guards.errors import DeadlineExceeded, Errors, Stopped, lineage, matcher, require
 from misstep.guards.frames import Frame, enclosing, note
 from misstep.guards.guard import F, Function, Guard, follow_threads
-from misstep.guards.retry_after import asked_wait
+from misstep.guards.server_hints import asked_wait
 from misstep.guards.streams import primed, primed_async, streaming, streaming_async
 
 # Says when an error's retries ran out, in which guard and how deep. It travels with the error, through queues
