@@ -191,3 +191,29 @@ def test_a_cap_stops_the_model_whatever_arguments_it_tries():
             replies = [search(f"try {number}") for number in range(3)]
         assert replies[:2] == [{"error": "down"}] * 2
         assert replies[2].startswith("Error: search is unavailable. Do not call it again")
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize(
+    ("failures", "wait", "reset", "deadline", "expected"),
+    [
+        (1, 1, None, 60, ("ok", 2, 2)),
+        (2, 1, None, 60, ("Unavailable", 2, 2)),
+        (1, 0.1, None, 60, ("Unavailable", 1, 0)),
+        (1, 1, None, 1.5, ("Unavailable", 1, 0)),
+        (1, 1, 2, 60, ("Unavailable", 1, 0)),
+    ],
+    ids=["recovers", "still down", "impatient retry", "near deadline", "fixed reset"],
+)
+def test_a_call_in_a_retry_waits_for_a_probe_that_is_near(
+    clock, is_async, failures, wait, reset, deadline, expected
+):
+    leaf, breaker = Flaky(failures), guards.breaker(failures=1, reset=reset)
+
+    async def leaf_async():
+        return leaf()
+
+    outcome(breaker(leaf))
+    call = guards.deadline(deadline)(guards.retry(wait=wait)(breaker(leaf_async if is_async else leaf)))
+    result = outcome(asyncio.run, call()) if is_async else outcome(call)
+    assert (result, leaf.calls, clock.seconds) == expected

@@ -39,11 +39,7 @@ def test_an_outage_wastes_200_times_fewer_tokens():
 
 
 @pytest.mark.parametrize("topology", ["vertical", "horizontal", "recursive"])
-def test_a_fault_shorter_than_the_retries_fails_no_task(topology):
-    run = brief_faults(topology, "guarded", 1, "down 1 s a minute", seconds=130)
+@pytest.mark.parametrize("fault", ["down 1 s a minute", "down 3 s a minute"])
+def test_a_brief_fault_fails_no_task(topology, fault):
+    run = brief_faults(topology, "guarded", 1, fault, seconds=130)
     assert run.completed == run.tasks
-
-
-def test_a_fault_that_opens_the_breaker_fails_few_tasks_after_its_end():
-    run = brief_faults("vertical", "guarded", 1, "down 3 s a minute", seconds=130)
-    assert run.completed > 0.9 * run.tasks

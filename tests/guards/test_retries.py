@@ -308,3 +308,14 @@ def test_methods_keep_their_signatures():
 def test_a_wrong_option_is_refused_at_once(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+@pytest.mark.parametrize(
+    ("on", "deadline", "least", "most"),
+    [(ConnectionError, None, 13, 19.5), (ConnectionError, 11, 5.5, 9), (KeyError, None, 3, 4.5)],
+)
+def test_the_last_attempt_has_the_pause_of_a_retry_that_it_withholds(clock, on, deadline, least, most):
+    with pytest.raises(ConnectionError), guards.deadline(deadline):
+        guards.retry(on=on, wait=10)(guards.retry(wait=1)(leaf := Flaky()))()
+    assert leaf.calls == 3
+    assert least <= clock.seconds <= most

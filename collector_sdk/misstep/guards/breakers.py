@@ -1,7 +1,8 @@
 """Circuit breakers: after repeated failures, calls are refused at once instead of made."""
 
-from asyncio import CancelledError
-from collections.abc import Callable
+from asyncio import CancelledError, _get_running_loop
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Self, overload
 
 from misstep.guards import clock
@@ -11,11 +12,13 @@ from misstep.guards.errors import BudgetExceeded, Errors, Unavailable, matcher, 
 from misstep.guards.frames import Frame, enclosing, note
 from misstep.guards.guard import BlockGuard, F, Function
 from misstep.guards.partitions import Partitions, Per
+from misstep.guards.retries import patience
 
 _held_open: dict[str, float] = {}
 
 # Seconds before the first probe, since most faults are brief, and between the later ones.
 _GROWING_PAUSE = (2.0, 30.0)
+_POLL_SECONDS = 0.05
 
 
 class Passage(Frame):
@@ -23,22 +26,24 @@ class Passage(Frame):
 
     # For a call that returned its error instead of raising it.
     failed = False
-    _era, _probing = -1, False
+    _era, _probing, _waited = -1, False, False
 
     def __init__(self, guard: "Breaker", name: str) -> None:
         self._guard, self._name, self._circuit = guard, name, guard.circuits.mine()
 
     def __enter__(self) -> Self:
-        if _held_open and (held := _held_for(self._name)):
-            raise self._refusal(held)
-        Frame.__enter__(self)
-        if admitted := self._circuit.admit():
-            self._era, self._probing = admitted
-            if self._probing:
-                note("breaker_half_open", of=self._name)
-        elif not any(outer._probing and outer._circuit is self._circuit for outer in enclosing(Passage)):
-            self.leave()
-            raise self._refusal(self._circuit.wait())
+        if not self._begin():
+            # A plain block in a coroutine must not hold up its event loop.
+            with self._turns(may_wait=_get_running_loop() is None) as pauses:
+                for seconds in pauses:
+                    clock.active.sleep(seconds)
+        return self
+
+    async def __aenter__(self) -> Self:
+        if not self._begin():
+            with self._turns(may_wait=True) as pauses:
+                for seconds in pauses:
+                    await clock.active.sleep_async(seconds)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -46,6 +51,44 @@ class Passage(Frame):
         healthy = not self.failed if error is None else self._health_after(error)
         if state := self._circuit.report(self._era, healthy):
             note(f"breaker_{state}", of=self._name)
+            # It had its wait in place of a refusal, and a retry would only spend more on the same answer.
+            if state == "open" and self._waited and isinstance(error, Exception):
+                raise self._refusal(self._circuit.wait()) from error
+
+    def _begin(self) -> bool:
+        if _held_open and (held := _held_for(self._name)):
+            raise self._refusal(held)
+        Frame.__enter__(self)
+        return self._admitted()
+
+    def _admitted(self) -> bool:
+        if admitted := self._circuit.admit():
+            self._era, self._probing = admitted
+            if self._probing:
+                note("breaker_half_open", of=self._name)
+            return True
+        return any(outer._probing and outer._circuit is self._circuit for outer in enclosing(Passage))
+
+    @contextmanager
+    def _turns(self, may_wait: bool) -> Iterator[Iterator[float]]:
+        try:
+            yield self._pauses(patience() if may_wait and self._guard.waits_for_probe else 0.0)
+        except BaseException:
+            self.leave()
+            raise
+
+    def _pauses(self, most: float) -> Iterator[float]:
+        """Pauses until the call is admitted. Raises as soon as that would take over `most` seconds."""
+        give_up = clock.active.now() + most
+        while not self._admitted():
+            is_probing = self._circuit.state == "half_open"
+            seconds = _POLL_SECONDS if is_probing else max(self._circuit.wait(), _POLL_SECONDS)
+            if clock.active.now() + seconds >= give_up:
+                raise self._refusal(self._circuit.wait())
+            if not self._waited:
+                self._waited = True
+                note("breaker_waited", of=self._name)
+            yield seconds
 
     def _health_after(self, error: BaseException) -> bool | None:
         if isinstance(error, GeneratorExit):
@@ -72,7 +115,7 @@ class Breaker(BlockGuard[Passage]):
         require("failures", failures, 1, whole=True)
         first_pause, longest_pause = _GROWING_PAUSE if reset is None else (reset, reset)
         require("reset", first_pause, 0)
-        self.name, self.matches = name, matcher(on)
+        self.name, self.matches, self.waits_for_probe = name, matcher(on), reset is None
         settings = failures, first_pause, longest_pause
         self.circuits = Partitions(per, lambda: Circuit(*settings)).or_named(name, *settings)
 
@@ -147,7 +190,8 @@ def breaker(
 ) -> Any:
     """After `failures` errors in a row, raises `Unavailable` until a probe succeeds.
 
-    One call is tried each `reset` seconds. By default the pause starts at 2 s and doubles, up to 30.
+    One call is tried each `reset` seconds. By default the pause starts at 2 s and doubles, up to 30, and
+    a call inside a `retry` waits for the next probe if that retry would have paused as long.
     """
     return Breaker(failures, reset, on, per, name).or_applied_to(function)
 

@@ -17,6 +17,7 @@ from misstep.guards.streams import primed, primed_async, streaming, streaming_as
 # and between processes.
 _SPENT = "_misstep_spent"
 _JITTER = 0.5
+_MOST_DOUBLINGS = 64
 
 
 class Attempt(Frame):
@@ -25,37 +26,45 @@ class Attempt(Frame):
     wait: float | None = None
 
     def __init__(self, guard: "Retry", name: str | None, number: int) -> None:
-        self._guard, self._name, self.number = guard, name, number
+        self.guard, self._name, self.number = guard, name, number
         self._started_ns, self._background = perf_counter_ns(), sys.exception()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         self.leave()
-        if error is not None and self._guard.matches(error):
+        if error is not None and self.guard.matches(error):
             self.wait = self._wait_after(error)
         return self.wait is not None
 
     def _wait_after(self, error: BaseException) -> float | None:
-        guard, depth = self._guard, sum(1 for _ in enclosing(Attempt))
+        guard, above = self.guard, list(enclosing(Attempt))
         facts: dict[str, Any] = {"of": self._name, "attempt": self.number, "error": type(error).__name__}
         links = lineage(error, self._background)
-        if isinstance(error, Stopped) or any(self._is_final(link, depth) for link in links):
+        if isinstance(error, Stopped) or any(self._is_final(link, len(above)) for link in links):
             note("retry_withheld", **facts)
             return None
         asked = next((wait for wait in map(asked_wait, links) if wait is not None), 0.0)
         if self.number >= guard.attempts or asked > guard.max_wait:
             if guard.attempts > 1:
-                vars(error)[_SPENT] = perf_counter_ns(), id(guard), depth
+                vars(error)[_SPENT] = perf_counter_ns(), id(guard), len(above)
             note("retry_exhausted", **facts)
             return None
-        backoff = guard.wait * 2.0 ** min(self.number - 1, 64)
+        backoff, left = guard.backoff(self.number), remaining()
+        if self.number + 1 == guard.attempts:
+            # The retries above will be withheld, so the last attempt has their pauses instead of their calls.
+            longer = backoff + sum(outer._next_pause(error) for outer in above)
+            backoff = longer if left is None else max(backoff, min(longer, left / 2))
         jitter = _JITTER * clock.active.random.random()
         wait = max(min(backoff * (1 + jitter), guard.max_wait), asked + guard.wait * jitter if asked else 0)
         self.check()
-        if (left := remaining()) is not None and wait >= left:
+        if left is not None and wait >= left:
             note("retry_out_of_time", **facts)
             raise DeadlineExceeded("The deadline leaves no time for another attempt.") from error
         note("retry", wait=round(wait, 3), **facts)
         return wait
+
+    def _next_pause(self, error: BaseException) -> float:
+        would_retry = self.number < self.guard.attempts and self.guard.matches(error)
+        return self.guard.backoff(self.number) if would_retry else 0.0
 
     def _is_final(self, error: BaseException, depth: int) -> bool:
         """Only what happened during this attempt counts, so an error raised anew gets its retries."""
@@ -63,7 +72,7 @@ class Attempt(Frame):
             return error.raised_ns >= self._started_ns
         at_ns, guard, its_depth = vars(error).get(_SPENT, (-1, 0, 0))
         # The same guard at the same depth is another caller that met the same exception object.
-        return bool(at_ns >= self._started_ns and (guard != id(self._guard) or its_depth > depth))
+        return bool(at_ns >= self._started_ns and (guard != id(self.guard) or its_depth > depth))
 
 
 class Retry(Guard):
@@ -74,6 +83,15 @@ class Retry(Guard):
         require("wait", wait, 0)
         require("max_wait", max_wait, 0)
         self.matches, self.attempts, self.wait, self.max_wait = matcher(on), attempts, wait, max_wait
+
+    def backoff(self, number: int) -> float:
+        """The pause after this attempt, before jitter."""
+        return min(self.wait * 2.0 ** min(number - 1, _MOST_DOUBLINGS), self.max_wait)
+
+    def longest_pauses(self) -> float:
+        """All its pauses together, but no more than `max_wait`."""
+        pauses = sum(map(self.backoff, range(1, min(self.attempts, _MOST_DOUBLINGS))))
+        return min(pauses * (1 + _JITTER), self.max_wait)
 
     def __iter__(self) -> Iterator[Attempt]:
         follow_threads()
@@ -118,6 +136,13 @@ class Retry(Guard):
 
     def _async_generator(self, function: Function, name: str) -> Function:
         return streaming_async(self._coroutine(primed_async(function), name))
+
+
+def patience() -> float:
+    """The longest that a retry around the caller would pause in all, within the deadline."""
+    longest = max((attempt.guard.longest_pauses() for attempt in enclosing(Attempt)), default=0.0)
+    left = remaining()
+    return longest if left is None else min(longest, left)
 
 
 @overload
