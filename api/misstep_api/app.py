@@ -49,7 +49,7 @@ def create_app(services: Services) -> FastAPI:
     )
     app.state.services = services
     # Built now, so that a bad setting stops the start, and sends need no store in cluster mode.
-    app.state.receiver = Receiver(services.pipeline, activity)
+    app.state.receiver = Receiver(services, activity)
     app.state.gate = gate = _gate(services)
     if not gate.required:
         app.add_middleware(LocalOnly)

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from misstep_analysis.backlog import diagnose_pending
 from misstep_analysis.patterns.records import LEASE
+from misstep_api.heavy_work import analyze_and_index
 from misstep_api.wiring import Services
 from misstep_storage.batching import batched
 from misstep_storage.cold.archive import folder_of
@@ -55,8 +56,6 @@ def erase(services: Services, trace_ids: Sequence[str] = (), user_id: str | None
 
 def finish_erasures(services: Services) -> int:
     """Carries out every recorded order. Each step can be repeated."""
-    from misstep_analysis.jobs import analyze
-
     store, orders = services.store, dict(_orders(services).items())
     if not orders:
         return 0
@@ -70,7 +69,7 @@ def finish_erasures(services: Services) -> int:
         for folder, members in order.folders.items():
             with cold_lease(store, partition_of(members[0])):
                 services.archive.purge(folder, set(members))
-    analyze(store, services.embedder)
+    services.offload(analyze_and_index)
     services.graph.refresh(trace_ids)
     store.scrub()
     _orders(services).delete(*orders)

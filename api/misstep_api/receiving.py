@@ -1,36 +1,48 @@
-"""What the routes that receive steps share: limits, back-pressure and inflation."""
+"""What the routes that receive steps share: limits, back-pressure, inflation and the use of two cores."""
 
+import contextlib
 import logging
-from collections.abc import Callable
+import threading
 
 import anyio
 from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
+from misstep_api import heavy_work
 from misstep_api.activity import Activity
+from misstep_api.wiring import Services
 from misstep_ingest import metrics
 from misstep_ingest.admission import Admission, Refusal, check_size, inflate
-from misstep_ingest.pipeline import Pipeline, Receipt
+from misstep_ingest.pipeline import Receipt
+from misstep_ingest.preparing import Form, Prepared
 from misstep_storage.contract import BadRequest, StoreUnavailable
 
 # Enough to overlap one request's decoding with another's write. More would only add memory.
 _THREADS = 4
+_TURN_SECONDS = 0.1
+# A smaller request is prepared in less time than it takes to hand over, and a larger is too costly to copy.
+_SIDECAR_BYTES = range(2**16, 2**23)
 
 log = logging.getLogger(__name__)
 
 
 class Receiver:
-    def __init__(self, pipeline: Pipeline, activity: Activity) -> None:
+    def __init__(self, services: Services, activity: Activity) -> None:
         self.activity = activity
-        self._pipeline = pipeline
-        self._admission = Admission(pipeline.settings)
+        self._services = services
+        self._pipeline = services.pipeline
+        self._settings = services.preparer.settings
+        self._admission = Admission(self._settings)
         self._threads = anyio.CapacityLimiter(_THREADS)
+        self._own_turn = threading.Lock()
+        self._sidecar_turn = threading.Lock()
+        if services.sidecar:
+            threading.Thread(target=self._warm_up_sidecar, name="warm-up", daemon=True).start()
 
-    async def receive(self, request: Request, accept: Callable[[Pipeline, bytes], Receipt]) -> Receipt:
-        settings = self._pipeline.settings
+    async def receive(self, request: Request, form: Form) -> Receipt:
         encoding = request.headers.get("content-encoding", "").strip().lower()
         self._admission.admit()
-        check_size(int(request.headers.get("content-length", 0)), settings)
+        check_size(int(request.headers.get("content-length", 0)), self._settings)
         chunks, held = [], 0
         try:
             async for chunk in request.stream():
@@ -39,21 +51,57 @@ class Receiver:
                 chunks.append(chunk)
             body, chunks = b"".join(chunks), []
             receipt = await anyio.to_thread.run_sync(
-                lambda: accept(self._pipeline, inflate(body, encoding, settings)),
-                limiter=self._threads,
+                self._accept, body, encoding, form, limiter=self._threads
             )
         finally:
             self._admission.release(held)
         self._admission.charge(receipt.accepted + len(receipt.rejected))
         return receipt
 
+    def _accept(self, body: bytes, encoding: str, form: Form) -> Receipt:
+        body = inflate(body, encoding, self._settings)
+        return self._pipeline.accept_prepared(
+            self._prepare_in_sidecar(body, form) or self._prepare(body, form)
+        )
 
-async def receive(request: Request, accept: Callable[[Pipeline, bytes], Receipt]) -> Receipt:
-    """Runs `accept` on the inflated body, in a thread."""
+    def _prepare(self, body: bytes, form: Form) -> Prepared:
+        """Requests take turns, so that one computes while another is written.
+
+        Sharing the interpreter, they would finish together and leave it idle. A long one is not waited out.
+        """
+        taken = self._own_turn.acquire(timeout=_TURN_SECONDS)
+        try:
+            return self._pipeline.preparer.request(body, form)
+        finally:
+            if taken:
+                self._own_turn.release()
+
+    def _prepare_in_sidecar(self, body: bytes, form: Form) -> Prepared | None:
+        """None unless this process has other requests to see to, and the sidecar has none."""
+        worthwhile = self._services.sidecar and self.activity.under_way > 1 and len(body) in _SIDECAR_BYTES
+        if not worthwhile or not self._sidecar_turn.acquire(blocking=False):
+            return None
+        try:
+            return self._services.offload(heavy_work.prepare_request, body, form)
+        except Exception:
+            # The sidecar may have died, or rejected input may be too odd to send back. Nothing was written.
+            log.debug("the sidecar did not prepare a request", exc_info=True)
+            return None
+        finally:
+            self._sidecar_turn.release()
+
+    def _warm_up_sidecar(self) -> None:
+        """An empty request loads what the others need, so that no sender waits for it."""
+        with self._sidecar_turn, contextlib.suppress(StoreUnavailable):
+            self._services.offload(heavy_work.prepare_request, b"", "otlp-protobuf")
+
+
+async def receive(request: Request, form: Form) -> Receipt:
+    """Returns once the request's good steps are durable."""
     receiver: Receiver = request.app.state.receiver
     try:
         with receiver.activity:
-            return await receiver.receive(request, accept)
+            return await receiver.receive(request, form)
     except Refusal as error:
         refusal = error
     except (BadRequest, ClientDisconnect) as error:

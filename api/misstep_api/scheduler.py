@@ -8,11 +8,10 @@ from collections.abc import Callable
 
 import prometheus_client
 
-from misstep_analysis.backlog import diagnose_batch
+from misstep_api import heavy_work
 from misstep_api.activity import Activity
-from misstep_api.jobs import Job, all_jobs
+from misstep_api.jobs import all_jobs, run_job
 from misstep_api.wiring import Services
-from misstep_storage.contract import PARTITIONS
 
 _BATCH = 25
 _IDLE_SECONDS = 0.2
@@ -30,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 class Scheduler:
-    """One thread keeps up with arriving traces, and one runs each job."""
+    """One thread keeps up with arriving traces, and one times each job. The sidecar does their work."""
 
     def __init__(self, services: Services, ingest: Activity) -> None:
         self._ingest = ingest
@@ -47,8 +46,8 @@ class Scheduler:
     def start(self) -> None:
         if self._services.diagnoses_in_server:
             self._spawn("diagnosis", _IDLE_SECONDS, self._keep_up)
-        for name, (job, interval) in self._jobs.items():
-            self._spawn(name, min(interval, _FIRST_RUN_SECONDS), functools.partial(self._run, job, interval))
+        for name, (_, interval) in self._jobs.items():
+            self._spawn(name, min(interval, _FIRST_RUN_SECONDS), functools.partial(self._run, name))
 
     def stop(self) -> None:
         """Waits briefly. Every job is safe to cut off, and is taken up again at the next start."""
@@ -72,16 +71,20 @@ class Scheduler:
                     log.exception("%s failed and will be tried again", name)
                 pause = min(max(pause * 2, _RETRY_SECONDS), 600)
 
-    def _run(self, job: Job, interval: float) -> float:
-        job.run(self._services, range(PARTITIONS))
+    def _run(self, name: str) -> float:
+        job, interval = self._jobs[name]
+        if job.sets_metrics:
+            run_job(self._services, name)
+        else:
+            self._services.offload(run_job, name)
         return interval
 
     def _keep_up(self) -> float:
-        store, began = self._services.store, time.monotonic()
-        diagnosed = diagnose_batch(store, limit=_BATCH)
+        offload, began = self._services.offload, time.monotonic()
+        diagnosed = offload(heavy_work.diagnose_some, _BATCH)
         overdue = began - self._caught_up_at > _MAX_DELAY_SECONDS
         # The text index comes second, but must not wait for ever behind a steady stream.
-        indexing = (diagnosed < _BATCH or overdue) and store.catch_up()
+        indexing = (diagnosed < _BATCH or overdue) and offload(heavy_work.index_some)
         if diagnosed < _BATCH and not indexing:
             self._caught_up_at = began
             return _IDLE_SECONDS

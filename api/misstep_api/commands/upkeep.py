@@ -9,7 +9,7 @@ import msgspec
 from misstep_api.filters import Filters, filter_options
 from misstep_api.output import json_option, print_json, print_table, progress
 from misstep_api.wiring import open_services
-from misstep_storage.contract import PARTITIONS, BadRequest
+from misstep_storage.contract import PARTITIONS
 
 
 @click.command()
@@ -24,13 +24,10 @@ from misstep_storage.contract import PARTITIONS, BadRequest
 @json_option
 def job(name: str, partitions: tuple[int, ...], as_json: bool) -> None:
     """Run a periodic job once, such as analysis or tiering."""
-    from misstep_api.jobs import all_jobs
+    from misstep_api.jobs import run_job
 
-    jobs = all_jobs()
-    if name not in jobs:
-        raise BadRequest(f"there is no job {name!r}; there are {', '.join(sorted(jobs))}")
     with open_services() as services:
-        result = jobs[name].run(services, partitions or range(PARTITIONS))
+        result = run_job(services, name, partitions)
     _report(result, msgspec.json.format(msgspec.json.encode(result)).decode(), as_json)
 
 

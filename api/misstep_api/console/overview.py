@@ -5,11 +5,11 @@ from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
 
-from misstep_analysis.jobs import analyze
 from misstep_analysis.patterns import Pattern
 from misstep_api.console.forms import FilterBar
 from misstep_api.console.pages import FORM, go_to, page_router, render
 from misstep_api.console.trends import trend
+from misstep_api.heavy_work import analyze_and_index
 from misstep_api.web.routing import ServicesDep
 from misstep_storage.contract import DAY_NS, TraceFilter
 
@@ -64,8 +64,7 @@ def overview(
 
 @router.post("/analyze", **FORM)
 def analyze_now(services: ServicesDep) -> Response:
-    services.settle()
-    analyze(services.store, services.embedder)
+    services.offload(analyze_and_index)
     return go_to()
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from misstep_api.discovery import exported_by
 from misstep_api.wiring import Services
+from misstep_storage.contract import PARTITIONS, BadRequest
 
 
 class Job(NamedTuple):
@@ -22,7 +23,17 @@ class Job(NamedTuple):
     interval: Callable[[Services], float | None]
     # The server leaves these to Airflow when MISSTEP_SCHEDULER is off.
     has_dag: bool = False
+    # Only the server's own process has its metrics scraped, so these do not run in the sidecar.
+    sets_metrics: bool = False
 
 
 def all_jobs() -> dict[str, Job]:
     return {name: job for jobs in exported_by(sys.modules[__name__], "JOBS") for name, job in jobs.items()}
+
+
+def run_job(services: Services, name: str, partitions: Sequence[int] = ()) -> object:
+    """With no `partitions`, on all of them."""
+    jobs = all_jobs()
+    if name not in jobs:
+        raise BadRequest(f"there is no job {name!r}; there are {', '.join(sorted(jobs))}")
+    return jobs[name].run(services, partitions or range(PARTITIONS))

@@ -47,5 +47,5 @@ JOBS = {
     "tiering": Job(_tier, lambda _: 6 * 3600, has_dag=True),
     "erasures": Job(lambda services, _: {"erased": finish_erasures(services)}, lambda _: 600),
     "compaction": Job(_compact, lambda _: None),
-    "checks": Job(_watch, lambda _: 60),
+    "checks": Job(_watch, lambda _: 60, sets_metrics=True),
 }

@@ -26,7 +26,7 @@ async def export_traces_by_otlp(request: Request) -> Response:
     given = media_type(request)
     if given not in (JSON, PROTOBUF, "application/protobuf"):
         raise HTTPException(415, f"the content type must be {PROTOBUF} or {JSON}")
-    receipt = await receive(request, lambda pipeline, body: pipeline.accept_otlp(body, is_json=given == JSON))
+    receipt = await receive(request, "otlp-json" if given == JSON else "otlp-protobuf")
     answer = ExportTraceServiceResponse()
     if receipt.rejected:
         answer.partial_success.rejected_spans = len(receipt.rejected)

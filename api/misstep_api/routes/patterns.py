@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from misstep_analysis import jobs
 from misstep_analysis.patterns import Pattern, Status, Transition
 from misstep_api.filters import Filters
+from misstep_api.heavy_work import analyze_and_index
 from misstep_api.web.routing import Cursor, Limit, Router, ServicesDep
 from misstep_storage.contract import Page
 
@@ -37,11 +38,7 @@ class Split(Struct, forbid_unknown_fields=True):
 @router.post("/analyze")
 def analyze(services: ServicesDep) -> jobs.AnalysisReport:
     """Returns once everything acknowledged so far is diagnosed, grouped and searchable."""
-    services.settle()
-    report = jobs.analyze(services.store, services.embedder)
-    while services.store.catch_up():
-        pass
-    return report
+    return services.offload(analyze_and_index)
 
 
 @router.get("/patterns")

@@ -4,7 +4,7 @@ from fastapi import Request
 
 from misstep_api.receiving import receive
 from misstep_api.web.routing import Router
-from misstep_ingest.pipeline import Pipeline, Receipt
+from misstep_ingest.pipeline import Receipt
 
 router = Router("Ingestion")
 
@@ -14,4 +14,4 @@ _BODY = {"requestBody": {"required": True, "content": {"application/json": {"sch
 @router.post("/steps", access="ingest", openapi_extra=_BODY)
 async def send_steps(request: Request) -> Receipt:
     """Takes a batch in the trace model's JSON, plain or gzipped, and answers once it is durable."""
-    return await receive(request, Pipeline.accept_batch)
+    return await receive(request, "batch")

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Protocol, Self, TypeVar, TypeVarTuple
 
 from misstep_api.settings import S, Settings, from_environment
 from misstep_storage.cold.archive import Archive
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from misstep.redaction import Redactor
     from misstep_analysis.embedding import Embedder
     from misstep_analysis.patterns import PatternBook
+    from misstep_api.sidecar.handle import Sidecar
     from misstep_ingest.pipeline import Pipeline
+    from misstep_ingest.preparing import Preparer
     from misstep_ingest.settings import IngestSettings
     from misstep_storage.graph.contract import Graph
 
@@ -29,6 +31,8 @@ class _Closable(Protocol):
 
 
 C = TypeVar("C", bound=_Closable)
+A = TypeVarTuple("A")
+T = TypeVar("T")
 
 # Says what it found, or raises what is wrong.
 Probe = Callable[[], str]
@@ -45,10 +49,23 @@ class Services(ABC):
         self._environment = environment
         self._closing = contextlib.ExitStack()
         self.settings = self.configured(Settings)
+        self.sidecar: Sidecar | None = None
 
     def configured(self, settings_type: type[S], prefix: str = "MISSTEP_") -> S:
         """A feature's own settings."""
         return from_environment(settings_type, prefix, self._environment)
+
+    @contextlib.contextmanager
+    def with_sidecar(self) -> Iterator[None]:
+        """For the length of the block, `offload` uses a second process."""
+        from misstep_api.sidecar.handle import Sidecar
+
+        with contextlib.closing(Sidecar(self._environment)) as self.sidecar:
+            yield
+
+    def offload(self, task: Callable[["Services", *A], T], *arguments: *A) -> T:
+        """Runs heavy work in the sidecar if there is one, and otherwise here."""
+        return self.sidecar.run(task, *arguments) if self.sidecar else task(self, *arguments)
 
     @cached_property
     def store(self) -> Store:
@@ -78,13 +95,19 @@ class Services(ABC):
         return kept.get(name) or kept.update(name, lambda value: value or secrets.token_hex(32))
 
     @cached_property
+    def preparer(self) -> "Preparer":
+        from misstep_ingest.preparing import Preparer
+
+        return Preparer(self.redactor, self._ingest_settings())
+
+    @cached_property
     def pipeline(self) -> "Pipeline":
         return self.pipeline_into(self._open_sink())
 
     def pipeline_into(self, sink: Sink) -> "Pipeline":
         from misstep_ingest.pipeline import Pipeline
 
-        return Pipeline(sink, self.store.documents, self.redactor, self._ingest_settings())
+        return Pipeline(sink, self.store.documents, self.preparer)
 
     @cached_property
     def embedder(self) -> "Embedder":

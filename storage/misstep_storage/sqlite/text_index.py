@@ -4,7 +4,9 @@ It keeps no copy of the text, so removing a row needs the very terms that were a
 `fragment_terms` therefore needs a migration that empties it.
 """
 
+import itertools
 import sqlite3
+import threading
 from collections.abc import Iterator, Sequence
 
 from misstep.model import Fragment
@@ -23,9 +25,15 @@ _SLICE_FRAGMENTS = 5000
 class TextIndex:
     def __init__(self, database: Database) -> None:
         self._database = database
+        # Two threads would pick the same slice.
+        self._indexing = threading.Lock()
 
     def catch_up(self) -> bool:
         """Indexes one slice. True if it was a full one, so that more may remain."""
+        with self._indexing:
+            return self._index_slice()
+
+    def _index_slice(self) -> bool:
         terms, size = {}, 0
         with self._database.reading() as connection:
             rows = connection.execute(
@@ -43,13 +51,11 @@ class TextIndex:
             due = connection.execute(
                 f"SELECT id FROM fragments WHERE id > {_PROGRESS} ORDER BY id LIMIT ?", (len(terms),)
             ).fetchall()
-            for (fragment_id,) in due:
-                if fragment_id not in terms:
-                    break
-                connection.execute(
-                    "INSERT INTO words (rowid, terms) VALUES (?, ?)", (fragment_id, terms[fragment_id])
+            if ready := list(itertools.takewhile(terms.__contains__, (row[0] for row in due))):
+                connection.executemany(
+                    "INSERT INTO words (rowid, terms) VALUES (?, ?)", [(row, terms[row]) for row in ready]
                 )
-                connection.execute("UPDATE words_progress SET fragment = ?", (fragment_id,))
+                connection.execute("UPDATE words_progress SET fragment = ?", (ready[-1],))
         return size > _SLICE_BYTES or len(terms) == _SLICE_FRAGMENTS
 
     def drop_fragments(self, connection: sqlite3.Connection, traces: Sequence[int]) -> None:

@@ -1,0 +1,40 @@
+"""What the server hands to its sidecar, which has no use for the web framework: do not import it here."""
+
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+from misstep_analysis.backlog import diagnose_batch
+from misstep_api.wiring import Services
+from misstep_ingest.preparing import Form, Prepared
+
+if TYPE_CHECKING:
+    from misstep_analysis.jobs import AnalysisReport
+
+
+def prepare_request(services: Services, body: bytes, form: Form) -> Prepared:
+    return services.preparer.request(body, form)
+
+
+def diagnose_some(services: Services, limit: int) -> int:
+    return diagnose_batch(services.store, limit=limit)
+
+
+def index_some(services: Services) -> bool:
+    return services.store.catch_up()
+
+
+def analyze_and_index(services: Services) -> "AnalysisReport":
+    """Returns once everything acknowledged so far is diagnosed, grouped and searchable."""
+    from misstep_analysis.jobs import analyze
+
+    def index() -> None:
+        while services.store.catch_up():
+            pass
+
+    services.settle()
+    # Indexing is mostly the database's work, and so runs beside the analysis.
+    with ThreadPoolExecutor(1) as beside:
+        indexing = beside.submit(index)
+        report = analyze(services.store, services.embedder)
+        indexing.result()
+    return report
