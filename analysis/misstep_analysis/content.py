@@ -12,7 +12,7 @@ CJK_RUN = re.compile(f"[{_CJK}]+")
 _WORD = re.compile(f"[^\\W_{_CJK}]+")
 _NAME_PART = re.compile(f"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[{_CJK}]+")
 # Translating bytes and splitting them is several times faster than a regular expression.
-_ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
+_ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
 _ONLY_FIGURES = bytes(byte if byte in b"0123456789." else 32 for byte in range(256))
 _LONGEST_REPR = 2000
 _encode = msgspec.json.Encoder(enc_hook=str).encode
@@ -62,7 +62,8 @@ def excerpt(text: str, length: int = 160) -> str:
 
 def words(text: str) -> set[str]:
     """Lower-case words, and pairs of characters for scripts written without spaces."""
-    found = set(_pieces(text.lower(), _ONLY_WORDS))
+    lowered = text if text.isascii() else text.lower()
+    found = set(_encoded(lowered).translate(_ONLY_WORDS).decode().split())
     if not text.isascii():
         foreign = " ".join(filterfalse(str.isascii, found))
         found.difference_update(foreign.split())
@@ -79,12 +80,13 @@ def name_parts(name: str) -> list[str]:
 
 def figures(text: str) -> set[str]:
     """Numbers of two digits or more, written alike: 1,200.50 is 1200.5."""
-    plain = [piece.strip(".") for piece in _pieces(text, _ONLY_FIGURES, dropped=b",") if len(piece) > 1]
+    pieces = set(_encoded(text).translate(_ONLY_FIGURES, b",").split())
+    plain = [piece.strip(b".").decode() for piece in pieces if len(piece) > 1]
     return {figure.rstrip("0").rstrip(".") if "." in figure else figure for figure in plain if figure[1:]}
 
 
-def _pieces(text: str, table: bytes, dropped: bytes = b"") -> list[str]:
-    return text.encode(errors="replace").translate(table, dropped).decode().split()
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
 
 
 def overlap(first: set[str], second: set[str]) -> float:

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from misstep_analysis.advice.case import Case, commonest
 from misstep_analysis.blame import blamed_arguments, refusal_class
 from misstep_analysis.diagnosis.profiles import ANY_VALUE
-from misstep_analysis.formats import shared_format
 from misstep_analysis.patterns.model import Advice
+from misstep_analysis.value_shapes import shared_format
 from misstep_storage.summary import Summary
 
 _RELATIVE_DATE = re.compile(

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from http import HTTPStatus
 
+from misstep.retry_after import parse_retry_after
 from misstep_analysis.alerts.outbox import Alert, AlertSettings, Channel, Delivery, Outbox
 from misstep_analysis.alerts.payloads import signed_webhook, slack_message
 from misstep_storage.contract import Store
@@ -61,15 +62,15 @@ def _attempt(
         with httpx.stream(
             "POST", settings.urls[channel], content=body, headers=headers, timeout=_TIMEOUT_SECONDS
         ) as reply:
-            status, asked = reply.status_code, reply.headers.get("Retry-After", "")
+            status, asked = reply.status_code, reply.headers.get("Retry-After")
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         # Only the class: a message may quote the URL, which is a secret.
         delivery.problem = type(error).__name__
     else:
         delivery.problem = None if reply.is_success else f"HTTP {status}"
-        pause = max(pause, int(asked[:9]) if asked.isdecimal() else 0)
+        pause = max(pause, parse_retry_after(asked) or 0)
     if delivery.problem is None:
         delivery.state = "sent"
     elif status in _REFUSED or delivery.attempts >= _MOST_ATTEMPTS:
         delivery.state = "failed"
-    delivery.due_ns = now_ns + min(pause, _LONGEST_PAUSE_SECONDS) * 10**9
+    delivery.due_ns = now_ns + int(min(pause, _LONGEST_PAUSE_SECONDS) * 10**9)

@@ -1,7 +1,5 @@
 """Reads a trace's spans as the calls that really happened."""
 
-from copy import copy
-
 from msgspec.structs import replace
 
 from misstep.model import Context, Step, Trace, TraceInfo
@@ -16,7 +14,7 @@ def resolve(trace: Trace) -> Trace:
     No step is removed: wrappers and repeats become plain steps. Steps marked "implied" may be added.
     Each step has the agent of its nearest ancestor that names one, and the context has a task.
     """
-    steps = list(map(copy, trace.steps))
+    steps = list(map(replace, trace.steps))
     lineage = _parents_first(steps)
     _inherit_agents(steps, lineage)
     unwrap(lineage)

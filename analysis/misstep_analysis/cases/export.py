@@ -10,9 +10,9 @@ from misstep_analysis.content import excerpt, overlap, text_of, words
 from misstep_analysis.diagnosis import diagnose
 from misstep_analysis.diagnosis.run import Node, Run
 from misstep_analysis.diagnosis.summaries import examine
-from misstep_analysis.formats import shared_format
 from misstep_analysis.grouping.points import fault_of
 from misstep_analysis.patterns import Pattern, PatternBook
+from misstep_analysis.value_shapes import shared_format
 from misstep_storage.contract import Page, Store, TraceFilter
 from misstep_storage.summary import Summary
 

@@ -30,20 +30,29 @@ def find_loops(run: Run) -> list[Loop]:
     for nodes in by_name.values():
         if len(nodes) < _REPEATS:
             continue
-        same: dict[tuple[bytes | None, bytes], list[Node]] = defaultdict(list)
-        for node in nodes:
-            known = node.step.output is not None and (node.request is not None or not node.is_call)
-            if known and not node.failed:
-                same[node.request, _substance(node.step.output)].append(node)
-        for repeats in same.values():
+        for repeats in _alike(nodes):
             moved_on = any(
                 node.index > repeats[-1].index and node.request == repeats[0].request and not node.failed
                 for node in nodes[-_REPEATS:]
             )
             polled = moved_on and repeats[0].is_call
-            if len(repeats) >= _REPEATS and not polled and repeats[-1].follows(repeats[0]):
+            if not polled and repeats[-1].follows(repeats[0]):
                 loops.append(Loop(repeats, stuck=repeats[-1] in nodes[-_REPEATS:]))
     return sorted(loops, key=lambda loop: (not loop.nodes[0].is_call, -len(loop.nodes), loop.nodes[0].index))
+
+
+def _alike(nodes: list[Node]) -> list[list[Node]]:
+    """Groups of steps with one request and one result. Results are read only where requests repeat."""
+    asked: dict[bytes | None, list[Node]] = defaultdict(list)
+    for node in nodes:
+        known = node.step.output is not None and (node.step.input is not None or not node.is_call)
+        if known and not node.failed:
+            asked[node.request].append(node)
+    same: dict[tuple[bytes | None, str | bytes], list[Node]] = defaultdict(list)
+    for request, askers in asked.items():
+        for node in askers if len(askers) >= _REPEATS else ():
+            same[request, _substance(node.step.output)].append(node)
+    return [repeats for repeats in same.values() if len(repeats) >= _REPEATS]
 
 
 def circling(run: Run, loops: list[Loop]) -> list[Node]:
@@ -64,9 +73,11 @@ def _is_speech(node: Node) -> bool:
     return node.step.kind == "llm" and isinstance(node.step.output, str) and len(node.step.output) > 80
 
 
-def _substance(output: object) -> bytes:
+def _substance(output: object) -> str | bytes:
     """A result without the fields that differ on every call."""
     result = parsed(output)
+    if isinstance(result, str):
+        return result
     if isinstance(result, dict):
         result = {key: value for key, value in result.items() if not _VOLATILE.search(str(key))}
     return canonical(result)

@@ -41,6 +41,11 @@ _JSON_START = re.compile(r'\{\s*"|\[\s*[{"]')
 _ERROR_KEYS = ("error", "error_message", "errorMessage", "error_msg", "err", "exception")
 _BAD_STATES = ("failed", "failure", "FAILED", "timeout", "unavailable")
 _STATUS_KEYS = ("status_code", "statusCode", "http_status", "status", "code")
+# Most results have none of these keys and a good state, and need no closer look.
+_ALARM_KEYS = {*_ERROR_KEYS, *_STATUS_KEYS, "errors", "errcode", "exit_code", "returncode"} - {"status"}
+_ALARM_KEYS |= {"isError", "is_error", "success", "ok"}
+_GOOD_STATES = (None, "ok", "success", 200)
+_PARTIAL_KEYS = ("truncated", "is_truncated", "partial", "incomplete")
 _REMARK_KEYS = {
     "error",
     "errors",
@@ -110,6 +115,8 @@ def judge_stage(node: Node) -> Trouble | None:
 
 def _error_in_fields(node: Node, result: dict[str, Any]) -> Trouble | None:
     """An error reported the way APIs do. `error: null` and an error count are no errors."""
+    if _ALARM_KEYS.isdisjoint(result) and result.get("status") in _GOOD_STATES:
+        return None
     error = _stated_error(result)
     if not isinstance(error, str | dict | list) or str(error).lower() in ("none", "null", "false"):
         error = result.get("error") is True
@@ -202,7 +209,7 @@ def _error_in_text(node: Node, text: str) -> Trouble | None:
 
 def _fragment_in_fields(result: dict[str, Any]) -> Trouble | None:
     flagged = (
-        any(result.get(key) is True for key in ("truncated", "is_truncated", "partial", "incomplete"))
+        any(result[key] is True for key in _PARTIAL_KEYS if key in result)
         or result.get("status") in ("partial", "truncated")
         or (result.get("complete") is False and "progress" not in result and "status" not in result)
     )
@@ -230,7 +237,7 @@ def _emptiness(node: Node, result: Any) -> Trouble | None:
 def _holds_nothing(node: Node, result: dict[str, Any]) -> bool:
     """True if it has room for content, and all that it fills in is remarks or the request's own values."""
     payload = [value for key, value in result.items() if key not in _REMARK_KEYS]
-    if not any(value is None or value in ([], {}, "") for value in payload):
+    if all(payload) or not any(value in (None, [], {}, "") for value in payload):
         return not result
     echoes = list(node.arguments.values())
     return all(

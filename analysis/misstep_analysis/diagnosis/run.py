@@ -47,14 +47,14 @@ class Node:
         self.parent: Node | None = None
         self.children: list[Node] = []
         self.trouble: Trouble | None = None
+        # Whether its trouble is an error.
+        self.failed = False
         # The tool call that this step is, or is a mere part of.
         self.call: Node | None = self if self.is_call else None
         # Its subtree is `Run.walk[enter:leave]`.
         self.enter = self.leave = -1
-
-    @property
-    def failed(self) -> bool:
-        return self.trouble is not None and self.trouble.kind == "error"
+        self._request: bytes | None = None
+        self._arguments: dict[str, Any] | None = None
 
     @property
     def seconds(self) -> float:
@@ -68,15 +68,19 @@ class Node:
     def seeks_knowledge(self) -> bool:
         return self.step.kind == "retrieval" or (self.is_call and tool_names.seeks_knowledge(self.label))
 
-    @cached_property
+    @property
     def request(self) -> bytes | None:
         """Equal for equal inputs, and None if the input is unknown."""
-        return None if self.step.input is None else canonical(self.step.input)
+        if self._request is None and self.step.input is not None:
+            self._request = canonical(self.step.input)
+        return self._request
 
-    @cached_property
+    @property
     def arguments(self) -> dict[str, Any]:
-        given = parsed(self.step.input)
-        return given if isinstance(given, dict) else {} if given is None else {"input": given}
+        if self._arguments is None:
+            given = parsed(self.step.input)
+            self._arguments = given if isinstance(given, dict) else {} if given is None else {"input": given}
+        return self._arguments
 
     def holds(self, other: "Node") -> bool:
         """Whether `other` is this step or runs within it."""
@@ -117,12 +121,16 @@ class Run:
         tops = [node for node in self.nodes if node.step.parent_step_id not in self.by_id]
         # Going on to every node reaches those whose parents form a ring.
         for top in tops + self.nodes:
+            if len(self.walk) == len(self.nodes):
+                break
             stack = [top] if top.enter < 0 else []
             while stack:
                 node = stack.pop()
                 node.enter, node.leave = len(self.walk), len(self.walk) + 1
                 self.walk.append(node)
-                node.children = [child for child in claimed.get(node.step.step_id, ()) if child.enter < 0]
+                if node.step.step_id not in claimed:
+                    continue
+                node.children = [child for child in claimed[node.step.step_id] if child.enter < 0]
                 for child in reversed(node.children):
                     child.parent = node
                     if child.step.kind == "step":
@@ -131,6 +139,11 @@ class Run:
         for node in reversed(self.walk):
             if node.children:
                 node.leave = node.children[-1].leave
+
+    def release(self) -> None:
+        """Cuts the tree's cycles, so that it is freed at once and not by the garbage collector."""
+        for node in self.nodes:
+            node.parent = node.call = None
 
     @cached_property
     def top(self) -> Node | None:

@@ -6,7 +6,7 @@ from misstep_analysis.content import canonical
 from misstep_analysis.diagnosis import tool_names
 from misstep_analysis.diagnosis.masking import mask
 from misstep_analysis.diagnosis.origins import Source
-from misstep_analysis.diagnosis.ranking.features import activity
+from misstep_analysis.diagnosis.ranking.reading import activity
 from misstep_analysis.diagnosis.run import Node, Run
 from misstep_analysis.faults import subject_of
 from misstep_storage.summary import Signature

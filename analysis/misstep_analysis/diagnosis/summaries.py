@@ -45,15 +45,15 @@ def diagnose(trace: Trace) -> Summary:
         user_id=info.user_id,
         session_id=info.session_id,
         release=info.release,
-        start_ns=min((step.start_ns for step in trace.steps if step.start_ns), default=0),
-        end_ns=max((step.end_ns for step in trace.steps), default=0),
+        start_ns=min([step.start_ns for step in trace.steps if step.start_ns], default=0),
+        end_ns=max([step.end_ns for step in trace.steps], default=0),
         weight=_weight(info, verdict.outcome),
         step_count=len(trace.steps),
         llm_calls=spent.llm_calls,
         input_tokens=spent.input_tokens,
         output_tokens=spent.output_tokens,
         cost_usd=spent.cost_usd,
-        agents=list(dict.fromkeys(step.agent for step in resolved.steps if step.agent)),
+        agents=list(dict.fromkeys([step.agent for step in resolved.steps if step.agent])),
         tool_calls=[
             ToolCall(node.label, node.step.start_ns, round(node.seconds * 1000, 1), node.failed)
             for node in run.calls
@@ -71,6 +71,7 @@ def diagnose(trace: Trace) -> Summary:
         lost = sum(finding.waste.seconds for finding in summary.findings if finding.waste)
         summary.waste = waste_of(run.wasted, min(lost, seconds))
     summary.profile = profile_of(run, source.node if source and source.certain else None)
+    run.release()
     return summary
 
 

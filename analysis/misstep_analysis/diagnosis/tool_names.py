@@ -5,6 +5,8 @@ from functools import lru_cache
 
 from misstep_analysis.content import name_parts
 
+_remembered = lru_cache(maxsize=4096)
+
 
 def _stems(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -45,7 +47,7 @@ _QUOTES = _stems("log logs grep tail stacktrace cat")
 _FILLER = _READS | _stems("api tool call run execute service by for from to of v data info primary")
 
 
-@lru_cache(maxsize=4096)
+@_remembered
 def writes(name: str) -> bool:
     """Whether it changes something. The first verb in the name decides."""
     parts = name_parts(name)
@@ -55,20 +57,23 @@ def writes(name: str) -> bool:
     return verb in _WRITES or bool(_WRITES_IN_CHINESE.search(name))
 
 
+@_remembered
 def reads(name: str) -> bool:
     return not _READS.isdisjoint(name_parts(name))
 
 
+@_remembered
 def undoes(name: str) -> bool:
     return not _UNDOES.isdisjoint(name_parts(name))
 
 
+@_remembered
 def stands_in(name: str) -> bool:
     """Whether it is a second source for what another tool gives."""
     return not _STANDS_IN.isdisjoint(name_parts(name))
 
 
-@lru_cache(maxsize=4096)
+@_remembered
 def seeks_knowledge(name: str) -> bool:
     """Whether it looks for something to answer from. Finding no flights, by contrast, is an answer."""
     parts = name_parts(name)
@@ -77,23 +82,25 @@ def seeks_knowledge(name: str) -> bool:
     return (general or not _KNOWLEDGE.isdisjoint(parts)) and not writes(name)
 
 
-@lru_cache(maxsize=4096)
+@_remembered
 def gives_answer(name: str) -> bool:
     """Whether it is how the agent hands in its answer."""
     return "final" in name_parts(name)
 
 
+@_remembered
 def watches(name: str) -> bool:
     """Whether it reports how some other piece of work is going."""
     return not _WATCHES.isdisjoint(name_parts(name))
 
 
+@_remembered
 def quotes_errors(name: str) -> bool:
     """Whether error text is its ordinary result."""
     return not _QUOTES.isdisjoint(name_parts(name))
 
 
-@lru_cache(maxsize=4096)
+@_remembered
 def topic(name: str) -> frozenset[str]:
     """What it is about: `rates_api` and `get_rates_v2` are both about rates."""
     return frozenset(name_parts(name)) - _FILLER - _STANDS_IN
@@ -120,6 +127,7 @@ def reads_other_record(first: str, second: str) -> bool:
     return by_key and not (one <= other or other <= one)
 
 
+@_remembered
 def hands_over(name: str) -> bool:
     """Whether it passes the job to a person or another agent."""
     return bool(re.search(r"human|hand_?off|escalat|transfer_to", name, re.IGNORECASE))

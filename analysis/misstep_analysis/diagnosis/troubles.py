@@ -10,6 +10,7 @@ def mark_troubles(run: Run) -> None:
     for node in run.nodes:
         node.trouble = _trouble(node)
         if node.trouble:
+            node.failed = node.trouble.kind == "error"
             run.troubled.append(node)
 
 

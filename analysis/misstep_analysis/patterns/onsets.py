@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from datetime import UTC, datetime
 
 import numpy as np
-from numpy.typing import NDArray
 
+from misstep_analysis.formats import utc
 from misstep_analysis.patterns.model import Onset
+from misstep_analysis.rates import excess
 from misstep_storage.summary import Summary
 
 # Twice the log-likelihood ratio. Chance alone reaches about 10 somewhere along a few thousand runs.
@@ -24,8 +24,7 @@ def find_onset(failures: Sequence[Summary], successes: Sequence[Summary]) -> Ons
     before = np.arange(1, len(runs), dtype=np.float64)
     early = np.cumsum(failed, dtype=np.float64)[:-1]
     late, after = len(failures) - early, len(runs) - before
-    whole = _log_likelihood(np.array([float(len(failures))]), np.array([float(len(runs))]))
-    evidence = 2 * (_log_likelihood(early, before) + _log_likelihood(late, after) - whole)
+    evidence = excess(late, after, early, before) ** 2
     evidence[~failed[1:] | (late / after < _LEAST_RISE * early / before)] = 0
     split = int(evidence.argmax()) + 1
     if evidence[split - 1] < _LEAST_EVIDENCE:
@@ -33,18 +32,12 @@ def find_onset(failures: Sequence[Summary], successes: Sequence[Summary]) -> Ons
     first = [one for one in runs[split:] if one.outcome == "failure"][:10]
     release = _newcomer(runs[:split], first, lambda one: one.release)
     commit = _newcomer(runs[:split], first, lambda one: one.profile.commit)
-    when = f"{datetime.fromtimestamp(first[0].start_ns // 10**9, UTC):%Y-%m-%d %H:%M} UTC"
     deployed = " and ".join(
         f"{kind} {name}" for kind, name in (("release", release), ("commit", commit)) if name
     )
-    explanation = f"It {'jumped' if early[split - 1] else 'began'} around {when}"
+    explanation = f"It {'jumped' if early[split - 1] else 'began'} around {utc(first[0].start_ns)} UTC"
     explanation += f", when {deployed} arrived." if deployed else "."
     return Onset(at_ns=first[0].start_ns, release=release, commit=commit, explanation=explanation)
-
-
-def _log_likelihood(hits: NDArray[np.float64], trials: NDArray[np.float64]) -> NDArray[np.float64]:
-    rate = np.clip(hits / trials, 1e-12, 1 - 1e-12)
-    return hits * np.log(rate) + (trials - hits) * np.log1p(-rate)
 
 
 def _newcomer(

@@ -1,12 +1,12 @@
 """The scheduled reports that the store keeps."""
 
-from datetime import UTC, datetime
 from typing import Annotated
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from misstep_analysis.embedding import Embedder
+from misstep_analysis.formats import utc
 from misstep_analysis.listing import page_of
 from misstep_analysis.patterns.records import LEASE
 from misstep_analysis.reports.building import Report, Totals, build_report
@@ -40,7 +40,7 @@ class ReportArchive:
         self._covers = Collection(store.documents, "reports", _Cover)
 
     def make(self, embedder: Embedder, settings: ReportSettings, now_ns: int) -> KeptReport:
-        day = f"{datetime.fromtimestamp(now_ns // 10**9, UTC):%Y-%m-%d}"
+        day = utc(now_ns, "%Y-%m-%d")
         where = TraceFilter(since_ns=max(now_ns - int(settings.days * DAY_NS), 0))
         # An erasure holds this lease too, so no erased text is written back.
         with lease(self._store.documents, LEASE):

@@ -1,12 +1,12 @@
 """Writes a report out. Every value is escaped for its format."""
 
-from datetime import UTC, datetime
 from functools import cache
 from typing import Literal
 
 import jinja2
 import msgspec
 
+from misstep_analysis.formats import utc
 from misstep_analysis.markdown import inert
 from misstep_analysis.reports.building import Report
 
@@ -42,7 +42,7 @@ def _template(format_: Format) -> jinja2.Template:
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        time=lambda ns: f"{datetime.fromtimestamp(ns // 10**9, UTC):%Y-%m-%d %H:%M}",
+        time=utc,
         number=lambda value: "" if value is None else f"{value:,.0f}",
         prose=lambda advice: advice.text.partition(_FENCE)[0].strip(),
         code=lambda advice: advice.text.partition(_FENCE)[2].rstrip().removesuffix("```").strip(),

@@ -68,7 +68,8 @@ def _thinness(result: object) -> str | None:
         return None
     if result.get("degraded") is True or result.get("stale") is True:
         return "a result that it flags as degraded or stale"
-    blank = sum(value is None or value == "" for value in result.values())
+    values = list(result.values())
+    blank = values.count(None) + values.count("")
     return (
         f"a result with {blank} of {len(result)} fields blank" if blank >= max(3, 0.6 * len(result)) else None
     )

@@ -5,7 +5,8 @@ import math
 from functools import cache
 from importlib import resources
 
-from misstep_analysis.diagnosis.ranking.features import REASONS, Features, describe_steps, is_briefing
+from misstep_analysis.diagnosis.ranking.features import REASONS, Features, describe_steps
+from misstep_analysis.diagnosis.ranking.reading import is_briefing
 from misstep_analysis.diagnosis.run import Node, Run
 
 Weights = dict[str, float]
