@@ -34,7 +34,10 @@ def kafka(stack: Stack) -> None:
             "listeners": f"PLAINTEXT://{plain},SASL_SSL://{secure},CONTROLLER://{controller}",
             "advertised.listeners": f"PLAINTEXT://{plain},SASL_SSL://{secure}",
             "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT",
-            "sasl.enabled.mechanisms": "PLAIN",
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
+            "listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config": (
+                "org.apache.kafka.common.security.scram.ScramLoginModule required;"
+            ),
             "listener.name.sasl_ssl.plain.sasl.jaas.config": (
                 "org.apache.kafka.common.security.plain.PlainLoginModule required "
                 f'user_misstep="{stack.password}";'
@@ -51,8 +54,9 @@ def kafka(stack: Stack) -> None:
         },
     )
     java = [downloads.program("java"), "-Xmx512m", "-XX:+UseSerialGC", "-cp", f"{libraries}/*"]
+    user = ["--add-scram", f"SCRAM-SHA-512=[name=misstep,password={stack.password}]"]
     subprocess.run(
-        [*java, "kafka.tools.StorageTool", "format", "-t", uuid.uuid4().hex[:21] + "A", "-c", config],
+        [*java, "kafka.tools.StorageTool", "format", "-t", uuid.uuid4().hex[:21] + "A", "-c", config, *user],
         check=True,
         capture_output=True,
     )

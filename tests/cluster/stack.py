@@ -5,6 +5,9 @@ import secrets
 import pytest
 
 from deploy.local.stack import Stack
+from misstep_api.settings import from_environment
+from misstep_storage.elastic.connection import Connection
+from misstep_storage.elastic.settings import SearchSettings
 
 
 def running_stack():
@@ -20,3 +23,7 @@ def isolated_settings():
         "MISSTEP_KAFKA_TOPIC": name,
         "MISSTEP_S3_URL": f"{settings['MISSTEP_S3_URL']}/{name}",
     }
+
+
+def search_server(settings):
+    return Connection(from_environment(SearchSettings, "MISSTEP_SEARCH_", settings))

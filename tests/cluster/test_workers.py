@@ -12,12 +12,10 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 import misstep
 from misstep.model import Batch, Step
 from misstep_api.jobs import all_jobs
-from misstep_api.settings import from_environment
 from misstep_storage.contract import DAY_NS, PARTITIONS
-from misstep_storage.elastic.connection import Connection
-from misstep_storage.elastic.settings import SearchSettings
 from tests.api import erasing
 from tests.api.runs import call, fetch, listed, run, send
+from tests.cluster.stack import search_server
 
 pytestmark = pytest.mark.cluster
 
@@ -43,10 +41,6 @@ def produce(settings, messages):
     producer.close()
 
 
-def search_server(settings):
-    return Connection(from_environment(SearchSettings, "MISSTEP_SEARCH_", settings))
-
-
 def test_midnight_a_step_a_week_late_and_a_20_mb_request(deploy):
     deployment = deploy(MISSTEP_SEARCH_INDEX_PERIOD="day")
     client, words = deployment.client, random.Random(0)
@@ -67,8 +61,8 @@ def test_midnight_a_step_a_week_late_and_a_20_mb_request(deploy):
     assert verdicts == {"midnight": ("success", 2), "late": ("failure", 2), "big": ("success", 171)}
     assert sorted(step["output"] for step in fetch(client, "traces/big")["steps"]) == sorted(texts)
     prefix = deployment.settings["MISSTEP_SEARCH_INDEX_PREFIX"]
-    for day in ("2025.12.31", "2026.01.01"):
-        assert search_server(deployment.settings).count(f"{prefix}-steps-{day}", {"match_all": {}}) == 1
+    for day in ("31", "01"):
+        assert search_server(deployment.settings).count(f"{prefix}-steps-day-{day}", {"match_all": {}}) == 1
 
 
 def test_messages_written_straight_to_kafka_are_checked_and_redacted(deploy):
@@ -93,11 +87,13 @@ def test_messages_written_straight_to_kafka_are_checked_and_redacted(deploy):
     assert len(fetch(client, "dead-letters")["items"]) == 3
 
 
-def test_kafka_over_tls_with_a_password(deploy, stack, tmp_path):
+@pytest.mark.parametrize("mechanism", ["PLAIN", "SCRAM-SHA-512"])
+def test_kafka_over_tls_with_a_password(deploy, stack, tmp_path, mechanism):
     address, authority = f"127.0.0.1:{stack.ports['kafka_tls']}", str(stack.directory("tls") / "ca.pem")
     secure = {
         "MISSTEP_KAFKA_SERVERS": address,
         "MISSTEP_KAFKA_SECURITY_PROTOCOL": "SASL_SSL",
+        "MISSTEP_KAFKA_SASL_MECHANISM": mechanism,
         "MISSTEP_KAFKA_USERNAME": "misstep",
         "MISSTEP_KAFKA_PASSWORD": stack.password,
         "MISSTEP_KAFKA_CA_FILE": authority,
@@ -106,7 +102,7 @@ def test_kafka_over_tls_with_a_password(deploy, stack, tmp_path):
     send(deployment.client, run("by-http"))
     options = {
         "security_protocol": "SASL_SSL",
-        "sasl_mechanism": "PLAIN",
+        "sasl_mechanism": mechanism,
         "sasl_plain_username": "misstep",
         "sasl_plain_password": stack.password,
         "ssl_cafile": authority,

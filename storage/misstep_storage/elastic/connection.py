@@ -1,12 +1,13 @@
-"""Plain JSON through the `elasticsearch` package's transport, which every supported server accepts."""
+"""Plain JSON through the Elasticsearch client's transport, which every supported server accepts."""
 
-import base64
+import dataclasses
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from elastic_transport import HttpHeaders, JsonSerializer, TransportError
-from elasticsearch import Elasticsearch
+from elastic_transport import JsonSerializer, Transport, TransportError
+from elastic_transport.client_utils import basic_auth_to_header, url_to_node_config
 
 from misstep_storage.batching import batched
 from misstep_storage.contract import BadRequest, StoreUnavailable
@@ -15,6 +16,10 @@ from misstep_storage.elastic.settings import SearchSettings
 _BULK_BYTES = 8 * 1024 * 1024
 _MGET_SIZE = 1000
 _SCAN_SIZE = 1000
+_ITEM_FIELDS = ",".join(f"items.*.{name}" for name in ("status", "error", "_seq_no", "_primary_term"))
+# Before each try of what a busy server, or one whose shards are starting, turns away.
+_PAUSES_SECONDS = (0, 0.1, 0.3, 0.8, 2.0)
+_PASSING_STATUSES = (429, 502, 503, 504)
 
 Json = dict[str, Any]
 
@@ -40,19 +45,20 @@ def version_of(hit: Json) -> str:
 
 class Connection:
     def __init__(self, settings: SearchSettings) -> None:
-        tls = {
+        options: Json = {
             "ca_certs": settings.ca_file,
             "client_cert": settings.cert_file,
             "client_key": settings.key_file,
+            "connections_per_node": 32,
         }
-        options: Json = {name: value for name, value in tls.items() if value}
         try:
-            self._client = Elasticsearch(
-                settings.url.split(","),
+            nodes = [url_to_node_config(url.strip(), True) for url in settings.url.split(",")]
+            self._transport = Transport(
+                [dataclasses.replace(node, **options) for node in nodes],
                 serializers={"application/json": _Json()},
-                connections_per_node=32,
                 meta_header=False,
-                **options,
+                # It would repeat those with no pause.
+                retry_on_status=(),
             )
         except (ValueError, OSError) as error:
             raise BadRequest(f"the MISSTEP_SEARCH_* settings are not valid: {error}") from None
@@ -60,25 +66,30 @@ class Connection:
         if settings.api_key:
             self._headers["authorization"] = f"ApiKey {settings.api_key}"
         elif settings.username:
-            credentials = base64.b64encode(f"{settings.username}:{settings.password}".encode())
-            self._headers["authorization"] = f"Basic {credentials.decode()}"
+            self._headers["authorization"] = basic_auth_to_header((settings.username, settings.password))
 
     def request(
         self, method: str, path: str, body: Any = None, *, tolerate: str = "", timeout: float = 60
     ) -> Any:
         """The reply's JSON. An error is raised unless its type is `tolerate`."""
-        headers = HttpHeaders(self._headers)
+        headers = dict(self._headers)
         if body is not None:
             headers["content-type"] = (
                 "application/x-ndjson" if isinstance(body, bytes) else "application/json"
             )
             body = body if isinstance(body, bytes) else msgspec.json.encode(body)
-        try:
-            meta, reply = self._client.transport.perform_request(
-                method, path, body=body, headers=headers, request_timeout=timeout
-            )
-        except TransportError as error:
-            raise StoreUnavailable(f"cannot reach the search server: {error} ({error.message})") from error
+        for pause in _PAUSES_SECONDS:
+            time.sleep(pause)
+            try:
+                meta, reply = self._transport.perform_request(
+                    method, path, body=body, headers=headers, request_timeout=timeout
+                )
+            except TransportError as error:
+                raise StoreUnavailable(
+                    f"cannot reach the search server: {error} ({error.message})"
+                ) from error
+            if meta.status not in _PASSING_STATUSES:
+                break
         if meta.status >= 300:
             error_detail = reply.get("error", reply) if isinstance(reply, dict) else reply
             if not (isinstance(error_detail, dict) and error_detail.get("type") == tolerate):
@@ -88,11 +99,11 @@ class Connection:
     def bulk(self, actions: Sequence[Action]) -> list[str | None]:
         """Each action's new version, or None where its condition did not hold. Any other failure raises."""
         versions: list[str | None] = []
-        for body in _bulk_bodies(actions):
-            fields = ",".join(f"items.*.{name}" for name in ("status", "error", "_seq_no", "_primary_term"))
-            for item in self.request("POST", f"/_bulk?filter_path={fields}", body)["items"]:
-                [(verb, result)] = item.items()
-                if result["status"] == 409 or (verb == "delete" and result["status"] == 404):
+        for lines in _requests(map(_lines_of, actions)):
+            for result in self._results(lines):
+                if result["status"] == 409 or (
+                    result["status"] == 404 and actions[len(versions)].verb == "delete"
+                ):
                     versions.append(None)
                 elif result["status"] < 300:
                     versions.append(version_of(result))
@@ -115,7 +126,16 @@ class Connection:
 
     def refresh(self, index: str) -> None:
         """Makes completed writes visible to searches. Costs little when there are none."""
-        self.request("POST", f"/{index}/_refresh")
+        self.on_every_shard(index, "_refresh")
+
+    def on_every_shard(self, index: str, operation: str, timeout: float = 60) -> None:
+        """These operations answer 200 even where some shards failed them."""
+        if failures := self.request("POST", f"/{index}/{operation}", timeout=timeout)["_shards"].get(
+            "failures"
+        ):
+            raise StoreUnavailable(
+                f"the search server failed {operation}: {_reason(failures[0].get('reason'))}"
+            )
 
     def search(self, index: str, body: Json) -> Any:
         path = f"/{index}/_search?allow_partial_search_results=false"
@@ -123,11 +143,8 @@ class Connection:
 
     def count(self, index: str, query: Json) -> int:
         self.refresh(index)
-        return int(
-            self.search(index, {"query": query, "size": 0, "track_total_hits": True})["hits"]["total"][
-                "value"
-            ]
-        )
+        found = self.search(index, {"query": query, "size": 0, "track_total_hits": True})
+        return int(found["hits"]["total"]["value"])
 
     def scan(self, index: str, body: Json, limit: int | None = None) -> Iterator[Json]:
         """Every hit, in the body's `sort`, which must be total."""
@@ -141,22 +158,45 @@ class Connection:
             left, body = left - len(hits), {**body, "search_after": hits[-1]["sort"]}
 
     def close(self) -> None:
-        self._client.close()
+        self._transport.close()
+
+    def _results(self, lines: Sequence[bytes]) -> list[Json]:
+        """A busy server may answer 200 and turn away some of the items."""
+        results: dict[int, Json] = {}
+        due = list(range(len(lines)))
+        for pause in _PAUSES_SECONDS:
+            time.sleep(pause)
+            reply = self.request(
+                "POST", f"/_bulk?filter_path={_ITEM_FIELDS}", b"".join(lines[n] for n in due)
+            )
+            results.update(
+                zip(due, (result for item in reply["items"] for result in item.values()), strict=True)
+            )
+            if not (due := [number for number in due if results[number]["status"] == 429]):
+                break
+        return list(results.values())
 
 
-def _bulk_bodies(actions: Iterable[Action]) -> Iterator[bytes]:
-    lines: list[bytes] = []
+def _lines_of(action: Action) -> bytes:
+    target: Json = {"_index": action.index_name, "_id": action.id}
+    if action.version:
+        target["if_seq_no"], target["if_primary_term"] = map(int, action.version.split(":"))
+    head = {action.verb: target}
+    return _encode_lines([head] if action.source is None else [head, action.source])
+
+
+def _requests(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """Only a single document may pass the size, as some hosted servers take no more than 10 MiB."""
+    request: list[bytes] = []
     size = 0
-    for verb, index, key, source, version in actions:
-        target: Json = {"_index": index, "_id": key}
-        if version:
-            target["if_seq_no"], target["if_primary_term"] = map(int, version.split(":"))
-        lines.append(_encode_lines([{verb: target}] if source is None else [{verb: target}, source]))
-        if (size := size + len(lines[-1])) > _BULK_BYTES:
-            yield b"".join(lines)
-            lines, size = [], 0
-    if lines:
-        yield b"".join(lines)
+    for line in lines:
+        if request and size + len(line) > _BULK_BYTES:
+            yield request
+            request, size = [], 0
+        request.append(line)
+        size += len(line)
+    if request:
+        yield request
 
 
 _encode_lines = msgspec.json.Encoder().encode_lines

@@ -1,5 +1,6 @@
 """The indices and their fixed mappings. Trace content is one opaque field, so no key can grow them."""
 
+from collections.abc import Set
 from datetime import UTC, datetime
 
 from misstep_storage.contract import StoreUnavailable
@@ -11,7 +12,8 @@ FORMAT_VERSION = 1
 
 _KEYWORD, _LONG, _BINARY = {"type": "keyword"}, {"type": "long"}, {"type": "binary"}
 _GROUPED = {"type": "keyword", "index": False}
-_PERIODS = {"day": "%Y.%m.%d", "month": "%Y.%m"}
+# The names come round again, so neither the years nor a sender's wild clock can use up the server's shards.
+_PERIODS = {"day": "day-%d", "month": "month-%m"}
 
 _TRACES = {
     **dict.fromkeys(("trace_id", "tags", "cold_location"), _KEYWORD),
@@ -44,6 +46,7 @@ class Indices:
         self.documents = f"{settings.index_prefix}-documents"
         self.all_steps = f"{settings.index_prefix}-steps-*"
         self.everything = f"{self.traces},{self.documents},{self.all_steps}"
+        self._prepared: set[str] = set()
 
     def steps_at(self, start_ns: int) -> str:
         """Follows from the step alone, never from the clock, so that a resend lands in the same place."""
@@ -63,10 +66,6 @@ class Indices:
                     "upgrade Misstep, or choose another MISSTEP_SEARCH_INDEX_PREFIX"
                 )
             return
-        steps = self._definition(_STEPS, self._settings.shards)
-        steps["mappings"]["_source"] = {"excludes": ["terms"]}
-        template = {"index_patterns": [self.all_steps], "priority": 300, "template": steps}
-        connection.request("PUT", f"/_index_template/{self._settings.index_prefix}-steps", template)
         # The traces index comes last: its presence says that the rest is there.
         for name, fields, shards in (
             (self.documents, _DOCUMENTS, 1),
@@ -75,6 +74,19 @@ class Indices:
             definition = self._definition(fields, shards)
             connection.request("PUT", f"/{name}", definition, tolerate="resource_already_exists_exception")
         connection.request("GET", f"/_cluster/health/{self.traces},{self.documents}?wait_for_status=yellow")
+
+    def prepare_steps(self, connection: Connection, names: Set[str]) -> None:
+        """Call it before writing to these. Without the template, the server would guess their mappings.
+
+        It is put again for each new name, since restoring a snapshot of the indices does not bring it back.
+        """
+        if names <= self._prepared:
+            return
+        steps = self._definition(_STEPS, self._settings.shards)
+        steps["mappings"]["_source"] = {"excludes": ["terms"]}
+        template = {"index_patterns": [self.all_steps], "priority": 300, "template": steps}
+        connection.request("PUT", f"/_index_template/{self._settings.index_prefix}-steps", template)
+        self._prepared.update(names)
 
     def _definition(self, fields: Json, shards: int) -> Json:
         return {

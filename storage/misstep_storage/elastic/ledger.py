@@ -116,4 +116,4 @@ class Ledger:
         raise StoreUnavailable(f"trace {left[0]} keeps being changed by other writers")
 
     def delete(self, trace_ids: Sequence[str]) -> None:
-        self._connection.bulk([Action("delete", self._index, trace_id) for trace_id in trace_ids])
+        self._connection.bulk([Action("delete", self._index, trace_id) for trace_id in trace_ids if trace_id])

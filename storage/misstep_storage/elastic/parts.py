@@ -14,6 +14,8 @@ from misstep_storage.elastic.indices import Indices
 from misstep_storage.words import Candidates, fragment_terms
 
 _NEWEST_FIRST = [{"time_ns": "desc"}, {"key": "desc"}]
+# A server may refuse a query of over 1,024 clauses. Candidates are checked against every word anyway.
+_MOST_TERMS = 200
 
 
 class Part(NamedTuple):
@@ -41,7 +43,9 @@ class Parts:
             yield Part(digest(body).hex(), self._indices.steps_at(day * DAY_NS), piece, body)
 
     def put(self, parts: Iterable[Part]) -> None:
-        self._connection.bulk([Action("index", part.index_name, part.id, _source(part)) for part in parts])
+        actions = [Action("index", part.index_name, part.id, _source(part)) for part in parts]
+        self._indices.prepare_steps(self._connection, {action.index_name for action in actions})
+        self._connection.bulk(actions)
 
     def get(self, indices_by_id: Mapping[str, str]) -> dict[str, Part]:
         hits = self._connection.get([(index, key) for key, index in indices_by_id.items()])
@@ -61,8 +65,8 @@ class Parts:
         )
 
     def candidates(self, terms: Sequence[str], cursor: str | None, size: int) -> Iterator[Candidates]:
-        """Each trace once, at its newest part that has every term."""
-        matching = {"match": {"terms": {"query": " ".join(terms), "operator": "and"}}}
+        """Each trace once, at its newest part that has the terms."""
+        matching = {"match": {"terms": {"query": " ".join(terms[:_MOST_TERMS]), "operator": "and"}}}
         page: Json = {"search_after": read_cursor(cursor, tuple[Position, str])} if cursor else {}
         self._connection.refresh(self._indices.all_steps)
         while True:

@@ -78,14 +78,18 @@ class ElasticStore:
         self._screen(kept)
 
     def read(self, trace_ids: Sequence[str]) -> list[StoredTrace]:
+        return with_cold_copies(self.read_hot_content(trace_ids), self._cold)
+
+    def read_hot_content(self, trace_ids: Sequence[str]) -> list[StoredTrace]:
+        """As `read`, without opening the file of any trace that is cold."""
         entries = self._entries(trace_ids)
-        parts = self._parts.get({key: index for entry in entries for key, index in entry.parts.items()})
+        parts = self._parts_of(entries)
         if lost := [entry for entry in entries if entry.parts.keys() - parts.keys()]:
             if self._entries(trace_ids) != entries:
-                return self.read(trace_ids)  # Moved or erased between the two reads.
+                return self.read_hot_content(trace_ids)  # Moved or erased between the two reads.
             if not all(entry.cold_location for entry in lost):
                 log.error("steps of trace %s are missing; was a steps index deleted?", lost[0].trace_id)
-        traces = [
+        return [
             StoredTrace(
                 content=merge(entry.trace_id, [parts[key].fragment for key in entry.parts if key in parts]),
                 revision=entry.revision,
@@ -97,7 +101,6 @@ class ElasticStore:
             )
             for entry in entries
         ]
-        return with_cold_copies(traces, self._cold)
 
     def pending(self, limit: int, partitions: Sequence[int] | None = None) -> list[str]:
         shares = [] if partitions is None else [{"terms": {"partition": list(partitions)}}]
@@ -209,18 +212,15 @@ class ElasticStore:
             self._ledger.delete(chunk)
 
     def scrub(self, *, long_pause: bool = False) -> None:
-        everything = self._indices.everything
         for step in ("_flush", "_forcemerge?only_expunge_deletes=true", "_refresh"):
-            self._connection.request("POST", f"/{everything}/{step}", timeout=3600)
+            self._connection.on_every_shard(self._indices.everything, step, timeout=3600)
 
     def catch_up(self) -> bool:
         return False
 
     def reindex(self) -> None:
         for chunk in batched(self._ids([{"exists": {"field": "written_ns"}}], "arrived_ns"), _CHUNK):
-            parts = self._parts.get(
-                {key: index for e in self._entries(chunk) for key, index in e.parts.items()}
-            )
+            parts = self._parts_of(self._entries(chunk))
             self._parts.put(parts.values())
             self._screen([part.fragment for part in parts.values()])
 
@@ -241,6 +241,9 @@ class ElasticStore:
 
     def _entries(self, trace_ids: Sequence[str]) -> list[Entry]:
         return [entry for entry, _ in self._ledger.get(trace_ids).values() if entry.time_ns is not None]
+
+    def _parts_of(self, entries: Sequence[Entry]) -> dict[str, Part]:
+        return self._parts.get({key: index for entry in entries for key, index in entry.parts.items()})
 
     def _ids(self, conditions: list[Json], order: str, limit: int | None = None) -> Iterator[str]:
         body = {"query": {"bool": {"filter": conditions}}, "sort": [order, "trace_id"], "_source": False}
