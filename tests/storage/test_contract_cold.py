@@ -85,3 +85,16 @@ def test_purging_takes_a_trace_out_of_every_copy(archive):
     archive.purge(folder, {"gone"})
     assert archive.objects.names(folder) == [shared]
     assert archive.read(shared) == [fragment("kept")]
+
+
+def test_a_move_that_could_not_be_announced_is_announced_by_the_next_run(store, archive, clock):
+    def failing(_):
+        raise StoreUnavailable("Kafka is down")
+
+    add(store, "t")
+    told, cutoff_ns = [], NOON + DAY_NS
+    with pytest.raises(StoreUnavailable):
+        move_to_cold(store, archive, cutoff_ns, range(PARTITIONS), failing)
+    for _ in range(2):
+        assert move_to_cold(store, archive, cutoff_ns, range(PARTITIONS), told.extend) == 0
+    assert told == ["t"]

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 
 from misstep_storage.batching import batched
 from misstep_storage.cold.archive import Archive, folder_of
+from misstep_storage.collection import Collection
 from misstep_storage.contract import Store, StoredTrace, partition_of
 from misstep_storage.lease import lease
 
@@ -26,14 +27,22 @@ def move_to_cold(
     store: Store, archive: Archive, written_before_ns: int, partitions: Iterable[int], changed: Changed
 ) -> int:
     """Moves the traces last written before that time, tells `changed` of each batch, and counts them."""
+    # A moved trace is never looked at again, so a run that is cut off leaves word of what it had yet to tell.
+    untold = Collection(store.documents, "cold_moves", list[str])
     total = 0
     for partition in partitions:
-        while store.aged(written_before_ns, partition, 1):
+        key = str(partition)
+        while untold.get(key) is not None or store.aged(written_before_ns, partition, 1):
             with cold_lease(store, partition):
+                if left := untold.get(key):
+                    changed(left)
                 for folder, traces in _files(store, store.aged(written_before_ns, partition, _TRACES_A_PASS)):
-                    moved = store.retire(traces, archive.add(folder, [trace.content for trace in traces]))
+                    location = archive.add(folder, [trace.content for trace in traces])
+                    untold.put(key, [trace.content.trace_id for trace in traces])
+                    moved = store.retire(traces, location)
                     changed(moved)
                     total += len(moved)
+                untold.delete(key)
     return total
 
 
