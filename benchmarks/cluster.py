@@ -33,7 +33,8 @@ from misstep_storage.contract import TraceFilter
 from misstep_storage.elastic.connection import Action, Connection
 from misstep_storage.elastic.settings import SearchSettings
 from misstep_storage.graph.contract import GraphLimits
-from misstep_storage.graph.neo4j import Neo4jGraph, Neo4jSettings
+from misstep_storage.graph.neo4j.graph import Neo4jGraph
+from misstep_storage.graph.neo4j.settings import Neo4jSettings
 from misstep_storage.words import fragment_terms
 
 

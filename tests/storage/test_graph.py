@@ -11,7 +11,8 @@ from misstep_storage.contract import BadRequest, TraceFilter
 from misstep_storage.graph.contract import GraphLimits
 from misstep_storage.graph.cookbook import COOKBOOK
 from misstep_storage.graph.embedded.graph import EmbeddedGraph
-from misstep_storage.graph.neo4j import Neo4jGraph, Neo4jSettings
+from misstep_storage.graph.neo4j.graph import Neo4jGraph
+from misstep_storage.graph.neo4j.settings import Neo4jSettings
 from misstep_storage.graph.shape import PatternNode
 from tests.cluster.stack import running_stack
 from tests.storage.graph_cases import ANSWERS, SAME_OR_REFUSED, Source

@@ -12,12 +12,12 @@ from misstep_ingest.kafka.settings import KafkaSettings
 from misstep_ingest.kafka.topics import Topics
 from misstep_storage.contract import StoreUnavailable, TraceFilter
 from misstep_storage.graph.contract import GraphReply
-from misstep_storage.graph.neo4j import Neo4jGraph
+from misstep_storage.graph.neo4j.graph import Neo4jGraph
 from misstep_storage.graph.screening import screen
 
 _WAIT_SECONDS = 15
 _PATIENCE_SECONDS = 5
-_LINK_SECONDS = 300
+_LINK_SECONDS = 60
 
 log = logging.getLogger(__name__)
 
@@ -53,14 +53,12 @@ class FedGraph:
             caveat = f" The graph is {behind} batches of changes behind." if behind else ""
         except StoreUnavailable:
             caveat = " Kafka is not answering, so the graph may be behind."
-        self._neo4j.link_patterns()
         reply = self._neo4j.query(text, parameters, where)
         reply.scope += caveat
         return reply
 
     def refresh(self, trace_ids: Sequence[str]) -> None:
         self._neo4j.refresh(trace_ids)
-        self._neo4j.link_patterns()
 
     def rebuild(self) -> None:
         self._neo4j.rebuild()

@@ -9,7 +9,7 @@ Positive = Annotated[int, Meta(ge=1)]
 
 class KafkaSettings(Struct, kw_only=True, frozen=True):
     # host:port, separated by commas.
-    servers: str
+    servers: Annotated[str, Meta(pattern=r"^ *[^\s,/]+:\d+ *(, *[^\s,/]+:\d+ *)*$")]
     topic: Annotated[str, Meta(pattern=r"^[\w.-]{1,200}$")] = "misstep"
     # These four apply when Misstep creates the topics.
     partitions: Positive = 16
@@ -35,7 +35,7 @@ class KafkaSettings(Struct, kw_only=True, frozen=True):
 
     def client_options(self) -> dict[str, Any]:
         return {
-            "bootstrap_servers": self.servers.split(","),
+            "bootstrap_servers": self.servers.replace(" ", "").split(","),
             "client_id": "misstep",
             "security_protocol": self.security_protocol,
             "sasl_mechanism": self.sasl_mechanism,

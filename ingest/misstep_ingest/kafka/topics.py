@@ -1,6 +1,5 @@
 """Creates the topics, and measures how far the workers are behind."""
 
-import contextlib
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -55,8 +54,14 @@ class Topics:
                     "replication_factor": settings.replicas,
                     "configs": {key: str(value) for key, value in configs.items()},
                 }
-                with contextlib.suppress(errors.TopicAlreadyExistsError):
+                try:
                     admin.create_topics({name: shape}, wait_for_metadata=True)
+                except errors.TopicAlreadyExistsError:
+                    continue
+                except errors.InvalidReplicationFactorError:
+                    raise StoreUnavailable(
+                        f"Kafka has fewer brokers than MISSTEP_KAFKA_REPLICAS ({settings.replicas})"
+                    ) from None
         self._created = True
 
     def configuration(self, topic: str) -> dict[str, str]:

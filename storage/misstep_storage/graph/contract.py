@@ -8,6 +8,9 @@ from msgspec import Meta, Struct
 from misstep_storage.contract import TraceFilter
 from misstep_storage.graph.shape import PatternNode, TraceGraph
 
+MAX_REPLY_BYTES = 32 * 2**20
+REPLY_TOO_LARGE = "the reply is larger than 32 MiB"
+
 
 class GraphLimits(Struct, kw_only=True, frozen=True):
     """`MISSTEP_CYPHER_*`."""

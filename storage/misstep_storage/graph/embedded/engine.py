@@ -12,11 +12,11 @@ from typing import Any
 import ladybug
 import msgspec
 
+from misstep_storage.graph.contract import MAX_REPLY_BYTES, REPLY_TOO_LARGE
 from misstep_storage.graph.embedded.tables import KEY
 from misstep_storage.graph.shape import PROPERTIES, RELATIONSHIPS
 
 _MEMORY_BYTES = 2**30
-_MAX_REPLY_BYTES = 32 * 2**20
 _COLUMN_TYPES = {str: "STRING", int: "INT64", float: "DOUBLE"}
 
 
@@ -62,7 +62,7 @@ def _answer(connection: Any, query: str, limit: int) -> bytes:
     # A failed query has already ended the transaction.
     with contextlib.suppress(RuntimeError):
         connection.execute("ROLLBACK")
-    return reply if len(reply) <= _MAX_REPLY_BYTES else b'{"error": "the reply is larger than 32 MiB"}'
+    return reply if len(reply) <= MAX_REPLY_BYTES else msgspec.json.encode({"error": REPLY_TOO_LARGE})
 
 
 def _plain(value: Any) -> Any:

@@ -12,11 +12,16 @@ SCHEMA = (
     "CREATE INDEX trace_signature IF NOT EXISTS FOR (t:Trace) ON (t.signature)",
 )
 
-LOCK_AND_CLEAR = """
+# Setting a property takes the node's lock, even if the value stays.
+LOCK = """
     UNWIND $trace_ids AS trace_id
     MERGE (t:Trace {trace_id: trace_id})
-    SET t = {trace_id: trace_id}
+    SET t.trace_id = trace_id
     WITH t
+    RETURN sum(COUNT { (t)-[:HAS_STEP]->() })
+"""
+CLEAR = """
+    MATCH (t:Trace) WHERE t.trace_id IN $trace_ids
     CALL (t) { MATCH (t)-[:HAS_STEP]->(step) DETACH DELETE step }
     CALL (t) { MATCH (t)-[link:MATCHES]->() DELETE link }
 """
@@ -54,16 +59,29 @@ REMOVE = "MATCH (t:Trace) WHERE t.trace_id IN $trace_ids DETACH DELETE t"
 REMOVE_UNUSED_NAMES = "MATCH (n:Agent|Tool) WHERE NOT (n)<--() DELETE n"
 TRACE_IDS = "MATCH (t:Trace) WHERE t.trace_id > $after RETURN t.trace_id ORDER BY t.trace_id LIMIT 1000"
 
-LINK_PATTERNS = (
-    "MATCH (p:Pattern) WHERE NOT p.id IN [pattern IN $patterns | pattern.id] DETACH DELETE p",
-    """UNWIND $patterns AS pattern
-       MERGE (p:Pattern {id: pattern.id})
-       SET p.title = pattern.title, p.status = pattern.status
-       WITH p, pattern UNWIND pattern.fingerprints AS fingerprint
-       MATCH (t:Trace {signature: fingerprint}) WHERE NOT (t)-[:MATCHES]->(p)
-       CALL (t) { MATCH (t)-[stale:MATCHES]->() DELETE stale }
-       MERGE (t)-[:MATCHES]->(p)""",
-)
+PATTERNS = "MATCH (p:Pattern) RETURN p.id, p.title, p.status, coalesce(p.fingerprints, [])"
+NAME_PATTERNS = """
+    UNWIND $patterns AS pattern
+    MERGE (p:Pattern {id: pattern.id})
+    SET p.title = pattern.title, p.status = pattern.status
+"""
+RECORD_FINGERPRINTS = """
+    UNWIND $patterns AS pattern
+    MATCH (p:Pattern {id: pattern.id})
+    SET p.fingerprints = pattern.fingerprints
+"""
+REMOVE_PATTERNS = "MATCH (p:Pattern) WHERE p.id IN $ids DETACH DELETE p"
+FAILURES = "MATCH (t:Trace) WHERE t.signature IN $fingerprints RETURN t.trace_id, t.signature"
+# Each link is a trace's id, its fingerprint, and its pattern's id or "".
+LINK = """
+    UNWIND $links AS link
+    MATCH (t:Trace {trace_id: link[0]})
+    SET t.trace_id = link[0]
+    WITH t, link WHERE t.signature = link[1]
+    CALL (t) { MATCH (t)-[stale:MATCHES]->() DELETE stale }
+    MATCH (p:Pattern {id: link[2]})
+    CREATE (t)-[:MATCHES]->(p)
+"""
 
 
 def row_of(graph: TraceGraph) -> dict[str, Any]:
