@@ -9,6 +9,7 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from enum import Enum
 from itertools import islice
+from math import isfinite
 from operator import index
 from os import PathLike
 from typing import Any
@@ -19,7 +20,8 @@ VALUE_LIMIT = 256 * 1024
 _ENTRY_COST = 12
 _DEEPEST = 32
 _LONG_TEXT = 4096
-_EXACT_INT = 2**64
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+_EXACT_INT_BITS = 64
 _PRINTABLE_INT_BITS = 100_000
 _DATA_URL = re.compile(r"data:([\w.+/-]{1,100})[\w;=-]{0,100};base64,")
 _BASE64 = re.compile(r"[A-Za-z0-9+/_\r\n-]{1024}")
@@ -29,13 +31,14 @@ _BASE64_STARTS = {
     "R0lGOD": "image/gif",
     "JVBERi0": "application/pdf",
 }
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=[>;,])")
 _WORD = f"{string.ascii_letters}{string.digits}@._+-"
 
 
 class Snapshot:
     """Takes copies and adds up their size. `cut` says whether any was shortened to fit `limit`."""
 
-    __slots__ = ("_path", "_stop", "cut", "size")
+    __slots__ = ("cut", "size")
 
     def __init__(self) -> None:
         self.size = 0
@@ -43,76 +46,81 @@ class Snapshot:
 
     def take(self, value: Any, limit: int = VALUE_LIMIT) -> Any:
         """Strings are shared, not copied. What cannot be copied becomes a marker in angle brackets."""
-        if type(value) is str and len(value) < _LONG_TEXT <= limit:
+        if type(value) is str and len(value) < _LONG_TEXT:
             self.size += len(value)
             return value
-        self._stop = self.size + limit
-        self._path: list[int] = []
-        return self._copy(value)
+        return self._copy(value, self.size + limit, ())
 
-    def _copy(self, value: Any) -> Any:
+    def _copy(self, value: Any, stop: int, path: tuple[int, ...]) -> Any:
+        """Copying ends once `size` reaches `stop`. `path` identifies the values that hold this one."""
         kind = type(value)
-        if kind is str:
-            if len(value) >= _LONG_TEXT:
-                return self._long_text(value)
-            self.size += len(value)
-            return value
-        if kind is int:
-            return value if -_EXACT_INT < value < _EXACT_INT else _digits(value)
-        if kind is float:
-            return value if value - value == 0 else str(value)
-        if value is None or kind is bool:
-            return value
-        path = self._path
+        if kind in _SCALARS:
+            return self._scalar(value, stop)
         if id(value) in path:
             return "<circular>"
         if len(path) >= _DEEPEST:
             self.cut = True
             return "<too deep>"
-        path.append(id(value))
+        path += (id(value),)
         try:
             if kind is dict:
-                return self._mapping(value)
-            return self._sequence(value) if kind is list or kind is tuple else self._copy(_simplify(value))
+                return self._mapping(value, stop, path)
+            if kind is list or kind is tuple:
+                return self._sequence(value, stop, path)
+            return self._copy(_simplify(value), stop, path)
         except Exception as error:
             return f"<unreadable {kind.__name__}: {type(error).__name__}>"
-        finally:
-            path.pop()
 
-    def _mapping(self, mapping: dict[Any, Any]) -> dict[str, Any]:
+    def _scalar(self, value: Any, stop: int) -> Any:
+        kind = type(value)
+        if kind is str:
+            if len(value) >= _LONG_TEXT:
+                return self._long_text(value, stop)
+            self.size += len(value)
+        elif kind is int and value.bit_length() > _EXACT_INT_BITS:
+            return _digits(value)
+        elif kind is float and not isfinite(value):
+            return str(value)
+        return value
+
+    def _mapping(self, mapping: dict[Any, Any], stop: int, path: tuple[int, ...]) -> dict[str, Any]:
         copied: dict[str, Any] = {}
+        size = self.size
         for key, item in mapping.items():
-            if self.size > self._stop:
+            if size > stop:
                 self.cut = True
                 copied["<cut>"] = f"{len(mapping) - len(copied)} more"
                 break
             if type(key) is not str or len(key) >= _LONG_TEXT:
-                key = str(self._copy(key))
-            self.size += _ENTRY_COST + len(key)
+                key = str(Snapshot()._copy(key, _LONG_TEXT, path))
+            size += _ENTRY_COST + len(key)
             kind = type(item)
             # The commonest values are taken here, as a call costs more than copying them.
             if kind is str and len(item) < _LONG_TEXT:
-                self.size += len(item)
-            elif not (kind is int and -_EXACT_INT < item < _EXACT_INT) and not (
-                kind is float and item - item == 0
+                size += len(item)
+            elif not (
+                isfinite(item) if kind is float else kind is int and item.bit_length() < _EXACT_INT_BITS
             ):
-                item = self._copy(item)
+                self.size = size
+                item = self._copy(item, stop, path)
+                size = self.size
             copied[key] = item
+        self.size = size
         return copied
 
-    def _sequence(self, items: list[Any] | tuple[Any, ...]) -> list[Any]:
+    def _sequence(self, items: list[Any] | tuple[Any, ...], stop: int, path: tuple[int, ...]) -> list[Any]:
         copied: list[Any] = []
         for item in items:
-            if self.size > self._stop:
+            if self.size > stop:
                 self.cut = True
                 copied.append(f"<cut: {len(items) - len(copied)} more>")
                 break
             self.size += _ENTRY_COST
-            copied.append(self._copy(item))
+            copied.append(self._copy(item, stop, path))
         return copied
 
-    def _long_text(self, text: str) -> Any:
-        room = max(self._stop - self.size, _LONG_TEXT)
+    def _long_text(self, text: str, stop: int) -> Any:
+        room = max(stop - self.size, _LONG_TEXT)
         if url := _DATA_URL.match(text):
             return _describe_binary(url[1], text)
         if _BASE64.match(text):
@@ -151,8 +159,8 @@ def _simplify(value: Any) -> Any:
     kind: Any = type(value)
     if hasattr(kind, "__index__") and not hasattr(kind, "__len__"):
         return index(value)
-    # The default `repr` holds an address, which would make equal calls look different.
-    return f"<{kind.__name__}>" if kind.__repr__ is object.__repr__ else repr(value)
+    # An address in a `repr` would make equal calls look different.
+    return f"<{kind.__name__}>" if kind.__repr__ is object.__repr__ else _ADDRESS.sub("", repr(value))
 
 
 def _fields(value: Any) -> dict[str, Any] | None:

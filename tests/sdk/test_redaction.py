@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from misstep.model import Context, Decision, Error, Event, Option, Step, TraceInfo
+from misstep.model import Context, Decision, Error, Event, Option, Step, TraceInfo, Usage
 from misstep.redaction import PLACEHOLDER, Redactor, Rule
 
 redactor = Redactor(b"key")
@@ -40,18 +40,22 @@ SENSITIVE = [
 ]
 HARMLESS = [
     "Order #W2378156 of 2024-05-15 cost $1,234.56, paid at 12:30:45 on 05/15/2024",
-    "order 4111111111111111 and 订单号：13800138000 and ORD-415-555-2671",
+    "order 4111111111111112 and 订单号：13800138000 and ORD-415-555-2671",
     "112-1234567-1234567, 4111111111111112, 20240515123456789, 1715776245, 1715776245123",
     "0.13800138000 and 37.4111111111111111 and +12345678.90 and 2024-05-15T12:30:45+08:00",
     "550e8400-e29b-41d4-a716-446655440000 from 192.168.100.200, version 10.200.3000",
     "Invalid token: expired. The password is incorrect. max_tokens=100, next_page_token=abc123",
+    "API_KEY=\nDEBUG=1. Enter a password:\nThanks. Use <password> here. Invalid token: expiré",
+    "{'phones': [{'price': 999}], 'secrets': [], 'next': 'page'}",
     "q=May+2020-2023, logo@2x.png, @decorator, task-management-overview-page, sk-learn-is-a-library",
     '{"password": null, "price": 19.90, "phone": "unknown", "key": "colour"}',
 ]
 
 
 @pytest.mark.parametrize(("kind", "value"), SENSITIVE)
-@pytest.mark.parametrize("frame", ["{}", "Use {}, please.", "我的是{}请查一下", "first\n{}\nlast"])
+@pytest.mark.parametrize(
+    "frame", ["{}", "Use {}, please.", "我的是{}请查一下", "first\n{}\nlast", "page\f{}"]
+)
 def test_sensitive_values_are_replaced_whole(kind, value, frame):
     text = frame.format(value)
     assert PLACEHOLDER.sub(r"\g<kind>", redactor.text(text)) == frame.format(kind)
@@ -77,6 +81,18 @@ def test_ordinary_text_is_left_alone(text):
         'failed with {\\"client_secret\\": \\"a hunter2\\"}',
         "我的密码是hunter2，请重置",
         "密码：hunter2",
+        "**Password:** hunter2",
+        "**Password**: `hunter2`",
+        "Password:\thunter2",
+        "Your password:\nhunter2",
+        "password=pähunter2",
+        "password = b'hunter2'",
+        "password1=x&password_confirmation=hunter2",
+        "mysql --password hunter2",
+        "<password>hunter2</password>",
+        "{'api_keys': ['a1', 'hunter2']}",
+        "{'credentials': {'user': 'ada', 'pins': [None, 7], 'key': 'hunter2'}}",
+        '{"password": ["", null, "hunter2"]}',
     ],
 )
 def test_secrets_are_known_by_their_name(text):
@@ -108,6 +124,23 @@ def test_keys_numbers_and_secret_named_fields():
     )
     for name in ("card", "phone", "apiKey", "credentials"):
         assert redactor.value({name: value[name]}) != {name: value[name]}
+
+
+@pytest.mark.parametrize("number", ["4111111111111111", "11010519491231002X"])
+@pytest.mark.parametrize(
+    "frame", ["the card for this order: {}", "VISA-{}", "订单号{}", '{{"order_id":"{}"}}']
+)
+def test_no_label_excuses_a_card_or_a_national_id(number, frame):
+    for value in (frame.format(number), {"order_id": number}, {"order_id": 4111111111111111}):
+        assert PLACEHOLDER.search(str(redactor.value(value)))
+
+
+def test_a_count_stays_a_number_whatever_it_looks_like():
+    step = redactor.step(
+        Step("t", "s", name="ada@example.com", usage=Usage(13800138000), output=13800138000.0)
+    )
+    assert step.usage == Usage(13800138000)
+    assert PLACEHOLDER.fullmatch(step.output)
 
 
 def test_json_in_a_string_stays_json():
@@ -167,6 +200,11 @@ PIECES = [value for _, value in SENSITIVE] + [
     "7",
     "订单",
     "{",
+    "[",
+    ", ",
+    " and ",
+    "order ",
+    "phone: ",
     "\\",
 ]
 
@@ -194,3 +232,19 @@ def test_arguments_and_results_are_redacted_at_any_length(name, value, padding):
         step = redactor.step(Step("trace", "step", **{side: {name: value + padding}}))
         assert secret not in getattr(step, side)[name]
     assert "2671" not in redactor.step(Step("trace", "step", output=f"{padding} 415-555-2671")).output
+
+
+NAMES = st.sampled_from(["password", "api_keys", "phone", "用户密码", "order_id", "note"])
+SCALARS = st.sampled_from(
+    [None, True, "", "*", "n/a", "a: b", "\t", "hunter2", "4155552671", 4155552671, *PIECES]
+)
+VALUES = st.recursive(
+    SCALARS, lambda each: st.lists(each, max_size=3) | st.dictionaries(NAMES, each), max_leaves=5
+)
+
+
+@settings(max_examples=400, derandomize=True, deadline=None)
+@given(st.dictionaries(NAMES, VALUES, min_size=1, max_size=2))
+def test_a_value_is_redacted_alike_with_and_without_the_fast_check(value):
+    thorough = Redactor(b"key", ["a rule switches the fast check off"])
+    assert redactor.value(value) == thorough.value(value)

@@ -2,11 +2,9 @@
 
 import re
 
-from misstep.redaction.view import Span, text_before
+from misstep.redaction.view import LETTER, Span, text_before
 
-# Latin, Greek and Cyrillic letters: as UTF-8 in a domain, and as characters in a mailbox.
-_LETTER = rb"(?:[A-Za-z]|[\xc3-\xd4][\x80-\xbf])"
-_DOMAIN = rb"(?:(?:%b|[0-9-]){1,63}+\.){1,8}(?!(?:png|jpe?g|svg|gif|webp)\b)%b{2,24}" % (_LETTER, _LETTER)
+_DOMAIN = rb"(?:(?:%b|[0-9-]){1,63}+\.){1,8}(?!(?:png|jpe?g|svg|gif|webp)\b)%b{2,24}" % (LETTER, LETTER)
 _FROM_THE_SIGN = [(sign[0], re.compile(sign + _DOMAIN)) for sign in (b"@", b"%40")]
 # Chinese has no spaces, so a name in it is taken only where no Latin one stands, and only a name's length.
 _MAILBOX_BACKWARDS = re.compile(r"(?:[A-Za-z\u00c0-\u052f0-9_.%+-]|'(?<=[a-zA-Z]')(?=[a-zA-Z]))+|\w{1,4}")

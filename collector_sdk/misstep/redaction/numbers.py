@@ -30,10 +30,12 @@ _REFERENCE_LABEL = re.compile(
     r"""(?:(?i:order|invoice|tracking|transaction|ticket|booking|reservation|shipment|sku|isbn|serial)
             [ _-]?(?i:id|no\.?|num|number)?(?:[ ]is)?
         | (?:订单|运单|快递|发票|流水|交易|工单)(?:单|编)?号?码?[是为]? | 单号[是为]?
-        | \b(?!TEL|SSN|ID|CC)[A-Z]{2,5}(?=-$) | [0-9](?<!\b1)(?<!\b86)(?=-$)
+        | \b(?!TEL|PHONE|CELL|MOB|FAX|CALL|SSN|ID)[A-Z]{2,5}(?=-$) | [0-9](?<!\b1)(?<!\b86)(?=-$)
         )[\s"'\\:：=\#_-]{0,8}$""",
     re.VERBOSE,
 )
+# Only their layout speaks for these, so a label outweighs it. No label outweighs a card's check digit.
+MISTAKABLE = ("phone", "ssn")
 _LABEL_REACH = 32
 _PLUS = ord("+")
 _SEPARATORS = str.maketrans("x", "X", " .-")
@@ -66,7 +68,7 @@ def _span_of(number: re.Match[bytes]) -> Span | None:
         if kind is None and written[-4] in " -":
             end, kind = end - 4, _checked_kind(written[:-4])
     before = text_before(number.string, start, _LABEL_REACH)
-    if kind is None or labels_a_reference(before):
+    if kind is None or (kind in MISTAKABLE and labels_a_reference(before)):
         return None
     return Span(start - (")" in written and before.endswith("(")), end, kind)
 

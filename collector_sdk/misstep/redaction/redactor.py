@@ -1,7 +1,7 @@
 """Walks texts, values and steps, and puts a placeholder wherever a finder reports something."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from hashlib import blake2b
 from operator import attrgetter
@@ -12,8 +12,9 @@ from msgspec import Raw
 
 from misstep.model import Record, Step, TraceInfo
 from misstep.redaction.emails import find_emails
-from misstep.redaction.names import find_named, is_sensitive, kind_of_name
-from misstep.redaction.numbers import find_numbers, labels_a_reference
+from misstep.redaction.named_values import find_named
+from misstep.redaction.names import is_sensitive, kind_of_name
+from misstep.redaction.numbers import MISTAKABLE, find_numbers, labels_a_reference
 from misstep.redaction.tokens import find_tokens
 from misstep.redaction.view import Span, in_characters, narrowed, needs_narrowing, prepare
 
@@ -23,16 +24,18 @@ PLACEHOLDER = re.compile(r"<(?P<kind>[a-z][a-z0-9_]{0,31})#[a-p]{12}>")
 _HEX_TO_LETTERS = str.maketrans("0123456789abcdef", "abcdefghijklmnop")
 _AT = ord("@")
 _NUMERIC_KINDS = {"phone", "card", "ssn", "national_id"}
+_ONE_NUMBER = re.compile(r"[\d .()-]+")
 _NOT_A_DIGIT = re.compile(r"[^\dXx]")
 # Replacing one value can lay bare a neighbour that was glued to it.
-_MOST_PASSES = 4
+_MOST_PASSES = 8
+_CLEAR_BEFORE = re.compile(r"^|(?<=\D )")
+_CLEAR_AFTER = re.compile(r"[.,]?(?:\Z| [A-Za-z])")
 # Names and keys recur, so short texts found clean are remembered.
 _SHORT_TEXT, _MOST_KNOWN = 48, 4096
 _IDS = {"trace_id", "step_id", "parent_step_id", "depends_on", "origin_step_id", "user_id", "session_id"}
 _KEPT = _IDS | {"status", "start_ns", "end_ns", "at_ns", "sequence", "commit"}
-_side_content = attrgetter(
-    *(name for name in Step.__struct_fields__ if name not in {*_KEPT, "input", "output"})
-)
+_CONTENT = {"input", "output"}
+_side_content = attrgetter(*(name for name in Step.__struct_fields__ if name not in _KEPT | _CONTENT))
 _LONG_TEXT, _FEW_ARGUMENTS = 512, 4
 _encode = msgspec.json.Encoder().encode
 # Floats stay as they were written, so that 19.90 does not become 19.9.
@@ -78,8 +81,9 @@ class Redactor:
         for _ in range(_MOST_PASSES):
             if not spans:
                 break
+            has_neighbours = self._rules or not all(_stands_alone(text, span) for span in spans)
             text = self._replace(text, spans)
-            spans = self._find(text)
+            spans = self._find(text) if has_neighbours else []
         return text
 
     def value(self, value: Any) -> Any:
@@ -90,11 +94,16 @@ class Redactor:
         """Redacts the step in place, except for its ids and those of its user and session."""
         texts: list[str] = []
         rest = _side_content(step), _set_aside(step.input, texts), _set_aside(step.output, texts)
-        return step if self._is_clean(rest, texts) else self._record(step, self._field)
+        if self._is_clean(rest, texts):
+            return step
+        if not self._is_clean(rest[0]):
+            return self._record(step)
+        step.input, step.output = self._walk(step.input), self._walk(step.output)
+        return step
 
     def info(self, info: TraceInfo) -> TraceInfo:
         """Redacts the facts in place, except for ids."""
-        return self._record(info, self._field)
+        return self._record(info)
 
     def pseudonym(self, identifier: str) -> str:
         """A placeholder for a user or session id that looks personal; any other id unchanged."""
@@ -140,18 +149,14 @@ class Redactor:
         digest.update((value.lower() if kind == "email" else value).encode(errors="replace"))
         return f"<{kind}#{digest.hexdigest().translate(_HEX_TO_LETTERS)}>"
 
-    def _record(self, record: R, redact: Callable[[Any], Any]) -> R:
+    def _record(self, record: R) -> R:
         for name in record.__struct_fields__:
-            if name not in _KEPT and (value := getattr(record, name)):
-                setattr(record, name, redact(value))
+            value = getattr(record, name)
+            # In a field that is typed as a number, a placeholder would not be valid.
+            is_count = isinstance(value, int | float) and name not in _CONTENT
+            if value and name not in _KEPT and not is_count:
+                setattr(record, name, self._walk(value))
         return record
-
-    def _field(self, value: Any) -> Any:
-        if isinstance(value, Record):
-            return self._record(value, self._field)
-        if isinstance(value, float):  # A typed field, where a placeholder would not be valid.
-            return value
-        return self._walk(value)
 
     def _walk(self, value: Any, key: str = "", kind: str | None = None) -> Any:
         """`key` is the name that the value goes by, and `kind` what that name, or one above it, announces."""
@@ -173,14 +178,19 @@ class Redactor:
             digits = str(value).removesuffix(".0")
             redacted = self._scalar(digits, key, kind)
             return value if redacted == digits else redacted
-        return self._field(value) if isinstance(value, Record) else value
+        return self._record(value) if isinstance(value, Record) else value
 
     def _scalar(self, text: str, key: str, kind: str | None) -> str:
         if kind and is_sensitive(kind, text):
             return self._placeholder(kind, text)
-        if text.replace("-", "").isdigit() and labels_a_reference(key) and not self._rules:
+        is_reference = _ONE_NUMBER.fullmatch(text) and labels_a_reference(key)
+        if is_reference and all(span.kind in MISTAKABLE for span in self._find(text)):
             return text
         return self.text(text)
+
+
+def _stands_alone(text: str, span: Span) -> bool:
+    return bool(_CLEAR_BEFORE.match(text, span.start) and _CLEAR_AFTER.match(text, span.end))
 
 
 def _set_aside(value: Any, texts: list[str]) -> Any:

@@ -9,9 +9,12 @@ import re
 import string
 from typing import NamedTuple
 
+# A Latin, Greek or Cyrillic letter.
+LETTER = rb"(?:[A-Za-z]|[\xc3-\xd4][\x80-\xbf])"
+
 _BACKSLASH = ord("\\")
-_ESCAPE = re.compile(rb"\\[nrtu]")
-_ESCAPED_SPACE = re.compile(rb"\\[nrt]")
+_ESCAPE = re.compile(rb"\\[nrtbfu]")
+_ESCAPED_SPACE = re.compile(rb"\\[nrtbf]")
 _ESCAPED_CHARACTER = re.compile(rb"\\u[0-9a-fA-F]{4}")
 _SHAPE = bytes.maketrans(
     f"{string.ascii_uppercase}{string.digits}=".encode(), f"{string.ascii_lowercase}{'0' * 10}:".encode()
