@@ -1,7 +1,7 @@
 """Messages in any vendor's shape, rewritten in the one shape of `misstep.model.Step`.
 
-Covers OpenAI (chat and Responses), Anthropic, Gemini, Bedrock, LangChain, Vercel AI and the
-OpenTelemetry GenAI parts. Besides the model's keys, a message may carry `reasoning` and `is_error`.
+Covers OpenAI (chat and Responses), Anthropic, Gemini, Bedrock, LangChain, Haystack, Vercel AI and
+the OpenTelemetry GenAI parts. Besides the model's keys, a message may carry `reasoning` and `is_error`.
 """
 
 from typing import Any
@@ -22,9 +22,9 @@ _RESULT_TYPES = {
 }
 _THOUGHT_TYPES = {"thinking", "reasoning", "redacted_thinking"}
 _TEXT_TYPES = {"", "text", "input_text", "output_text", "summary_text", "refusal"}
-# Gemini and Bedrock name a part by its only key.
-_CALL_KEYS = ("functionCall", "function_call", "toolUse")
-_RESULT_KEYS = ("functionResponse", "function_response", "toolResult")
+# Gemini, Bedrock and Haystack name a part by its only key.
+_CALL_KEYS = ("functionCall", "function_call", "toolUse", "tool_call")
+_RESULT_KEYS = ("functionResponse", "function_response", "toolResult", "tool_call_result")
 _CALL_ID_KEYS = ("tool_call_id", "tool_use_id", "toolCallId", "toolUseId", "call_id", "id")
 
 
@@ -156,7 +156,9 @@ def _text_of(part: Any) -> str | None:
 
 
 def _result(raw: dict[str, Any], content: Any) -> Message:
-    failed = first(raw, "is_error", "isError") is True or raw.get("status") == "error"
+    if isinstance(call := raw.get("origin"), dict):  # Haystack's result holds the call that it answers.
+        raw = {**call, **raw}
+    failed = first(raw, "is_error", "isError", "error") is True or raw.get("status") == "error"
     if isinstance(content, dict) and content.keys() == {"type", "value"}:  # Vercel AI's typed output
         failed, content = failed or str(content["type"]).startswith("error"), content["value"]
     message = {"role": "tool", "content": plain_text(content)}

@@ -164,3 +164,15 @@ def test_a_time_that_would_be_a_guess_is_named(read, time):
     [problem] = read([HELLO[0] | {"timestamp": time}])
     assert isinstance(problem, Problem)
     assert time in problem.cause
+
+
+@pytest.mark.parametrize("with_ids", [True, False])
+def test_hundreds_of_parallel_calls_each_get_their_own_result(read, with_ids):
+    calls = [openai_call(f"c{n}" if with_ids else None, "fetch", page=n) for n in range(500)]
+    results = [
+        {"role": "tool", "tool_call_id": call["id"], "content": str(n)} for n, call in enumerate(calls)
+    ]
+    [fragment] = read({"messages": [{"role": "assistant", "content": None, "tool_calls": calls}, *results]})
+    assert [(step.input, step.output) for step in fragment.steps[1:]] == [
+        ({"page": n}, str(n)) for n in range(500)
+    ]

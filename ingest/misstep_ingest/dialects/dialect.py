@@ -19,6 +19,8 @@ class Dialect(Struct, kw_only=True):
     # Attributes that say what a span is, and the step kind for each of their values in lower case.
     kind_keys: tuple[str, ...] = ()
     kinds: dict[str, str] = {}
+    # The kinds of spans that say what they are by their name alone.
+    names: dict[str, str] = {}
     fields: dict[str, tuple[str, ...]] = {}
     # Prefixes of lists that are flattened to PREFIX.0.KEY.
     lists: dict[str, tuple[str, ...]] = {}

@@ -1,6 +1,7 @@
 """How a span ended. Frameworks raise exceptions to pause and to hand over, and those are no errors."""
 
 import re
+from typing import Any
 
 from misstep.model import Error, Event, Step
 from misstep_ingest.dialects.dialect import Fields
@@ -22,6 +23,8 @@ _PAUSE_TEXT = re.compile(r"[(\[]*(?:Graph|Node)?Interrupt[(:]")
 _HANDOFF_TEXT = re.compile(r"(?:Parent)?Command\(")
 _HANDOFF_NAME = re.compile(r"(?:transfer|handoff|hand_off)(?:_back)?[_ ]to[_ ]", re.IGNORECASE)
 _HANDOFF_ARGUMENTS = {"agent", "agent_name", "reason", "message", "context", "task", "task_description"}
+_WRAPPED_CAUSE = re.compile(r"""['"]error['"]: ?(['"])(?P<cause>.+)\1\}+$""")
+_TOLD_CAUSE = re.compile(r"\bError: (?P<cause>.+)", re.DOTALL)
 _TRACEBACK = "Traceback (most recent call last)"
 
 
@@ -67,6 +70,14 @@ def read_control_flow(step: Step, fields: Fields) -> None:
     step.error = None
     step.events = [event for event in step.events if event.name != "exception"]
     step.events.append(Event(kind or "control_flow", step.end_ns, {"message": text}))
+
+
+def tool_failure(message: str, output: Any) -> str:
+    """The tool's own error. The OpenAI Agents SDK wraps each in the same words."""
+    if "Error running tool" in message[:40]:
+        found = _WRAPPED_CAUSE.search(message) or _TOLD_CAUSE.search(as_text(output))
+        return found["cause"] if found else "Error running tool"
+    return message or as_text(output)
 
 
 def is_handoff(step: Step) -> bool:

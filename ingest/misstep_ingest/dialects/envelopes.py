@@ -62,6 +62,8 @@ def state_of(value: Any) -> Any:
     value = structured(value)
     if type(value) is dict and len(value) == 1 and "messages" in value:
         return read_messages(value["messages"]) or value
+    if type(value) is dict and len(value) == 1 and "input_args" in value:
+        return value["input_args"]  # DSPy's
     if type(value) is dict and "raw" in value and "json_dict" in value:
         return value["raw"]  # CrewAI's output, beside parsed copies of it.
     return value

@@ -1,4 +1,4 @@
-"""The few private attributes of Pydantic AI, Google ADK, Strands, Mastra, LangSmith and MLflow."""
+"""The few private attributes of Pydantic AI, Google ADK, Strands and LangSmith."""
 
 from misstep.model import Error, Step
 from misstep_ingest.dialects.dialect import Dialect, Fields
@@ -22,22 +22,12 @@ def _refine(step: Step, fields: Fields) -> None:
 
 
 DIALECT = Dialect(
-    kind_keys=("langsmith.span.kind", "mastra.span.type", "mlflow.spanType"),
-    kinds={
-        "agent_run": "agent",
-        "model_generation": "llm",
-        "chat_model": "llm",
-        "tool_call": "tool",
-        "mcp_tool_call": "tool",
-        "model_step": "step",
-        "model_chunk": "step",
-        "parser": "step",
-    },
+    kind_keys=("langsmith.span.kind",),
     fields={
         "input_messages": ("gcp.vertex.agent.llm_request",),
         "output_messages": ("gcp.vertex.agent.llm_response",),
-        "input": ("tool_arguments", "gcp.vertex.agent.tool_call_args", "mlflow.spanInputs"),
-        "output": ("final_result", "tool_response", "gcp.vertex.agent.tool_response", "mlflow.spanOutputs"),
+        "input": ("tool_arguments", "gcp.vertex.agent.tool_call_args"),
+        "output": ("final_result", "tool_response", "gcp.vertex.agent.tool_response"),
         "agent": ("agent_name",),
         "input_tokens": ("gen_ai.aggregated_usage.input_tokens",),
         "output_tokens": ("gen_ai.aggregated_usage.output_tokens",),
@@ -45,7 +35,6 @@ DIALECT = Dialect(
         "cost": ("operation.cost",),
         "session_id": ("gcp.vertex.agent.session_id", "langsmith.trace.session_id"),
     },
-    spent=("logfire.json_schema",),
     markers=(_DEFERRAL, _ADK_EVENT, *_TOOL_STATUS),
     refine=_refine,
 )

@@ -8,19 +8,19 @@ from typing import Any
 from misstep.model import Error, Step
 from misstep_ingest.dialects import envelopes, genai
 from misstep_ingest.dialects.dialect import Fields
-from misstep_ingest.dialects.endings import is_handoff, read_control_flow, read_failure
+from misstep_ingest.dialects.endings import is_handoff, read_control_flow, read_failure, tool_failure
 from misstep_ingest.dialects.facts import RunFacts
-from misstep_ingest.dialects.plan import KINDS, plan_for
+from misstep_ingest.dialects.plan import KINDS, NAMED_KINDS, plan_for
 from misstep_ingest.messages import read_messages
 from misstep_ingest.otlp.span import Span
 from misstep_ingest.usage import make_usage, read_finish_reason
 from misstep_ingest.values import as_name, as_number, as_text, structured
 
 _AGENT_DECORATION = re.compile(
-    r"^(?:invoke_agent |invoke_workflow |execute_task |agent_run \[|agent run: '?)"
+    r"^(?:invoke_(?:agent|workflow)(?: |$)|execute_task |agent_run \[|agent run: '?)"
     r"|(?:\]|'|\.a?run|\.a?forward|\.agent|\.workflow|\._execute_core| run)$"
 )
-_TOOL_DECORATION = re.compile(r"^(?:execute_tool |running tool: |tool[.:] ?)|\.tool$")
+_TOOL_DECORATION = re.compile(r"^(?:execute_tool |running tool: |tool[.:] ?)|\.(?:tool|__call__|acall)$")
 # LangChain's instrumentations call anything an agent that has the word in its name.
 _NOT_AN_AGENT = re.compile(r"^agent$|OutputParser$|^Runnable")
 # A name with a UUID or an event number in it would make every run a new agent.
@@ -92,6 +92,8 @@ def _declared_kind(keys: list[str], attributes: dict[str, Any]) -> str | None:
 
 
 def _apparent_kind(name: str, fields: Fields) -> str:
+    if name in NAMED_KINDS:
+        return NAMED_KINDS[name]
     if "tool" in fields:
         return "tool"
     if "documents" in fields:
@@ -155,8 +157,8 @@ def _read_tool(step: Step, fields: Fields) -> None:
     step.output, failed = envelopes.result_of(_own(fields, "output"))
     if failed and step.status == "ok":
         step.status, step.error = "error", Error()
-    if step.error and not step.error.message:
-        step.error.message = as_text(step.output)
+    if step.error:
+        step.error.message = tool_failure(step.error.message, step.output)
     if call_id := fields.get("call_id"):
         step.attributes["gen_ai.tool.call.id"] = call_id
     if is_handoff(step):

@@ -6,7 +6,8 @@ from misstep.model import Step
 from misstep_ingest.dialects.dialect import Dialect, Fields
 from misstep_ingest.values import as_text
 
-_AGENT_RUN = re.compile(r"\w*Agent\w*\.a?run")
+_AGENT_RUN = re.compile(r"\w*Agent\w*\.a?run|(?:ReAct|CodeAct)\.a?forward")
+_PRIVATE_METHOD = re.compile(r"\._[a-z]")
 _CREW_ROLE = re.compile(r"\brole='([^']{1,200})'")
 _CALL_EVENT = re.compile(r"(?:tool\.)?(.+)\.(start|success|error|finish)-\d+")
 
@@ -16,7 +17,7 @@ def _refine(step: Step, fields: Fields) -> None:
         _keep_one_event(step, fields)
     elif step.kind == "llm":
         # LlamaIndex gives the kind LLM to every method of a model, even one that prepares a call.
-        if "._" in step.name and "input_tokens" not in fields and "output_messages" not in fields:
+        if _PRIVATE_METHOD.search(step.name) and not fields.keys() & {"input_tokens", "output_messages"}:
             step.kind = "step"
     elif step.kind == "retrieval":
         # A flattened list cannot be empty, so no documents beside a captured query means none were found.

@@ -16,16 +16,20 @@ from misstep_ingest.dialects import (
     frameworks,
     genai,
     general,
+    haystack,
     langfuse,
     langgraph,
+    logfire,
+    mastra,
+    mlflow,
     openinference,
     openllmetry,
     vercel,
 )
-from misstep_ingest.dialects.dialect import Fields
+from misstep_ingest.dialects.dialect import Dialect, Fields
 
 # In order of precedence.
-DIALECTS = [
+DIALECTS: list[Dialect] = [
     module.DIALECT
     for module in (
         general,
@@ -34,12 +38,17 @@ DIALECTS = [
         openllmetry,
         vercel,
         frameworks,
+        haystack,
+        logfire,
+        mastra,
+        mlflow,
         langfuse,
         langgraph,
         autogen,
     )
 ]
 KINDS = {value: kind for dialect in DIALECTS for value, kind in dialect.kinds.items()}
+NAMED_KINDS = {name: kind for dialect in DIALECTS for name, kind in dialect.names.items()}
 
 _SOURCES = [(field, key) for dialect in DIALECTS for field, keys in dialect.fields.items() for key in keys]
 _LISTS = {prefix: field for dialect in DIALECTS for field, keys in dialect.lists.items() for prefix in keys}

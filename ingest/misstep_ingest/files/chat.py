@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 from misstep.model import Context, Error, Fragment, Step, TraceInfo
@@ -84,7 +84,7 @@ class _Conversation:
         self._trace_id = trace_id
         self._model = model
         self._agents = _agents_speaking_as_user(raw_messages)
-        self._open_calls: list[tuple[dict[str, Any], Step]] = []
+        self._open_calls = _OpenCalls()
 
     def add(self, index: int, raw: dict[str, Any]) -> None:
         at_ns = to_ns(first(raw, *_TIME_KEYS))
@@ -117,25 +117,40 @@ class _Conversation:
         step.finish_reason = read_finish_reason(first(raw, "finish_reason", "stop_reason"))
         if "tool_calls" in message:
             step.output = message
-            self._open_calls += [(call, step) for call in message["tool_calls"]]
+            self._open_calls.add(message["tool_calls"], step)
 
     def _as_tool(self, step: Step, message: Message) -> None:
         step.kind, step.tool = "tool", message.get("name")
-        if answered := self._take_call(message):
+        if answered := self._open_calls.take(message):
             call, caller = answered
             step.name = step.tool = call["name"] or step.name
             step.input, step.agent, step.depends_on = call["arguments"], caller.agent, [caller.step_id]
         if message.get("is_error"):
             step.status, step.error = "error", Error(message=as_text(step.output))
 
-    def _take_call(self, result: Message) -> tuple[dict[str, Any], Step] | None:
-        """By id, else by name, else in order. Ids get reused, so the latest caller is asked first."""
-        calls = sorted(self._open_calls[-200:], key=lambda pair: -pair[1].sequence)
-        by_id = [pair for pair in calls if pair[0]["id"] and pair[0]["id"] == result.get("tool_call_id")]
-        by_name = [pair for pair in calls if result.get("name") in (None, pair[0]["name"])]
-        found = next(iter(by_id or by_name), None)
-        self._open_calls = [pair for pair in calls if pair is not found]
-        return found
+
+class _OpenCalls:
+    """Tool calls that await a result, with the steps that made them."""
+
+    def __init__(self) -> None:
+        # By id, by name and all together. Ids get reused, so the latest caller's first call is on top.
+        self._stacks: dict[tuple[str, str | None], list[int]] = defaultdict(list)
+        self._calls: list[tuple[dict[str, Any], Step] | None] = []
+
+    def add(self, calls: list[dict[str, Any]], caller: Step) -> None:
+        for call in reversed(calls):
+            for key in (("id", call["id"] or ""), ("name", call["name"]), ("name", None)):
+                self._stacks[key].append(len(self._calls))
+            self._calls.append((call, caller))
+
+    def take(self, result: Message) -> tuple[dict[str, Any], Step] | None:
+        """The call that a result answers: by id, else by name, else in order."""
+        for key in (("id", result.get("tool_call_id")), ("name", result.get("name"))):
+            while stack := self._stacks.get(key):
+                if found := self._calls[number := stack.pop()]:
+                    self._calls[number] = None
+                    return found
+        return None
 
 
 def _agents_speaking_as_user(raw_messages: list[Any]) -> set[str]:
