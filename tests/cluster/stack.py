@@ -1,6 +1,7 @@
 """The real servers that `make test-cluster` starts."""
 
 import secrets
+import time
 
 import pytest
 
@@ -27,3 +28,10 @@ def isolated_settings():
 
 def search_server(settings):
     return Connection(from_environment(SearchSettings, "MISSTEP_SEARCH_", settings))
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline, what
+        time.sleep(0.2)

@@ -11,7 +11,9 @@ from misstep_storage.graph.contract import GraphLimits
 from misstep_storage.graph.shape import PatternNode, graph_of
 from misstep_storage.summary import Signature, Summary
 from tests.api.runs import call, run, send
+from tests.cluster.stack import wait_until
 from tests.storage.graph_cases import Source
+from tests.storage.samples import add
 from tests.storage.test_graph import ask, open_graph
 
 pytestmark = pytest.mark.cluster
@@ -117,3 +119,14 @@ def test_cold_traces_leave_the_graph_without_their_files(deploy):
         services.archive.objects.delete(name)
     services.graph.refresh(["going-cold"])
     assert call(client, "cypher", query=query)["rows"] == [[0]]
+
+
+def test_the_graph_follows_a_new_diagnosis_of_old_traces(deploy):
+    deployment = deploy(workers=0)
+    services, query = deployment.services, "MATCH (t:Trace {trace_id: 'judged-again'}) RETURN t.outcome"
+    add(services.store, "judged-again", outcome="paused")
+    services.graph.refresh(["judged-again"])
+    assert call(deployment.client, "cypher", query=query)["rows"] == [["paused"]]
+    services.store.mark_all_pending()
+    deployment.start_worker()
+    wait_until(lambda: call(deployment.client, "cypher", query=query)["rows"] == [["success"]], "it stayed")

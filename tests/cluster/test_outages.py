@@ -10,6 +10,7 @@ import pytest
 
 from misstep_storage.contract import TraceFilter
 from tests.api.runs import call, every_item, post, run
+from tests.cluster.stack import wait_until
 
 pytestmark = pytest.mark.cluster
 
@@ -40,13 +41,6 @@ class Load(threading.Thread):
         while len(self.acknowledged) < wanted:
             assert time.monotonic() < deadline, "nothing is being acknowledged"
             time.sleep(0.1)
-
-
-def wait_until(condition, what):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline, what
-        time.sleep(0.2)
 
 
 def stored(deployment):

@@ -100,7 +100,7 @@ class ClusterServices(Services):
     def _elastic(self) -> "ElasticStore":
         from misstep_storage.elastic.store import ElasticStore
 
-        return ElasticStore(self._search, self.archive)
+        return ElasticStore(self._search, self.archive, requeued=self.announce_changed)
 
     @cached_property
     def _neo4j(self) -> "Neo4jGraph":

@@ -32,21 +32,25 @@ def consume(
     batch_size: int,
     stopping: threading.Event,
 ) -> None:
-    """Runs until `stopping` is set. A batch whose handling raises `StoreUnavailable` is read again."""
+    """Runs until `stopping` is set. A batch whose handling raises `StoreUnavailable` is read again.
+
+    Batches are smaller after a failure, since size may be the cause: a server can refuse a large one every
+    time, and Kafka refuses the commit of one that took over five minutes.
+    """
     client = Client(
         lambda: _connect(settings, topic), lambda consumer: consumer.close(autocommit=False, timeout_ms=3000)
     )
-    pause = 0.0
+    pause, size = 0.0, batch_size
     try:
         while not stopping.wait(pause):
             try:
                 with client.use() as consumer:
-                    _handle_batch(consumer, topic, handle, batch_size)
+                    _handle_batch(consumer, topic, handle, size)
             except StoreUnavailable as error:
-                pause = min(pause * 2 + 0.2, _LONGEST_PAUSE_SECONDS)
+                pause, size = min(pause * 2 + 0.2, _LONGEST_PAUSE_SECONDS), max(size // 4, 1)
                 log.warning("%s waits, and will try again: %s", topic, error)
             else:
-                pause = 0
+                pause, size = 0, min(size * 2, batch_size)
     finally:
         client.close()
 

@@ -19,6 +19,7 @@ MAX_CRASHES_A_MINUTE = 20
 
 _SWEEP_SECONDS = 2.0
 _DIAGNOSIS_SECONDS = 20.0
+_BACKLOG_SECONDS = 1.0
 # Bounds the memory that a batch of large messages takes once decoded.
 _WRITE_BYTES = 16 * 2**20
 
@@ -62,22 +63,24 @@ class StepWorker:
     def handle(self, delivery: Delivery) -> None:
         changed, poisons = self._store_steps(delivery.messages)
         if delivery.owned and (changed or time.monotonic() - self._swept_at > _SWEEP_SECONDS):
-            self._swept_at = time.monotonic()
-            self._diagnose_share(delivery)
+            self._diagnose_share(delivery, len(changed))
         if delivery.messages:
             self._producer.announce_changed(sorted(changed))
             self._producer.divert(poisons)
 
-    def _diagnose_share(self, delivery: Delivery) -> None:
+    def _diagnose_share(self, delivery: Delivery, changed: int) -> None:
         """The marks in the store say what is due, so this also finishes what a dead worker left."""
         partitions = [p for p in range(PARTITIONS) if p % delivery.partition_count in delivery.owned]
-        # A large backlog is taken in turns, or Kafka would drop this consumer for not polling.
-        deadline = time.monotonic() + _DIAGNOSIS_SECONDS
+        began, done = time.monotonic(), 0
         try:
-            while self._diagnose_batch(partitions) and time.monotonic() < deadline:
-                pass
+            while count := self._diagnose_batch(partitions):
+                done += count
+                # An older backlog, such as an upgrade's, gets short turns, or steps would expire in Kafka.
+                if time.monotonic() - began > (_DIAGNOSIS_SECONDS if done < changed else _BACKLOG_SECONDS):
+                    return
         except StoreUnavailable as error:
             log.warning("diagnosis waits, and will try again: %s", error)
+        self._swept_at = time.monotonic()
 
     def _store_steps(self, messages: Sequence[Any]) -> tuple[set[str], list[Poison]]:
         changed: set[str] = set()

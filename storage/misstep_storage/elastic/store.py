@@ -52,12 +52,15 @@ class ElasticStore:
         settings: SearchSettings,
         cold: ColdCopies | None = None,
         clock: Callable[[], int] = time.time_ns,
+        requeued: Callable[[Sequence[str]], None] = lambda _: None,
     ) -> None:
+        """`requeued` is told of the traces that `mark_all_pending` marks, as their outcomes may change."""
         self._connection = Connection(settings)
         self._indices = Indices(settings)
         self._indices.install(self._connection)
         self._cold = cold
         self._clock = clock
+        self._requeued = requeued
         self._ledger = Ledger(self._connection, self._indices.traces)
         self._parts = Parts(self._connection, self._indices)
         self.documents = ElasticDocuments(self._connection, self._indices.documents)
@@ -127,6 +130,7 @@ class ElasticStore:
         now_ns = self._clock()
         for chunk in batched(self._ids([DIAGNOSED], "arrived_ns"), _CHUNK):
             self._ledger.change(chunk, lambda _, entry: entry and replace(entry, pending_ns=now_ns))
+            self._requeued(chunk)
 
     def list_traces(self, where: TraceFilter, limit: int, cursor: str | None = None) -> Page[TraceRow]:
         after = {"search_after": read_cursor(cursor, tuple[Position, str])} if cursor else {}
