@@ -2,20 +2,15 @@
 
 import re
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
-
-import click
+from typing import TYPE_CHECKING
 
 from misstep.model import Outcome
 from misstep_storage.contract import BadRequest, TraceFilter
 
 if TYPE_CHECKING:
     from misstep_api.wiring import Services
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _AGO = re.compile(r"([0-9]{1,9}(?:\.[0-9]+)?)([smhdw])")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -55,6 +50,19 @@ class Filters:
         )
 
 
+@dataclass
+class Scope:
+    """The filters that make sense for figures about many runs at once."""
+
+    project: str | None = None
+    release: str | None = None
+    since: str | None = None
+    until: str | None = None
+
+    def resolve(self, services: "Services") -> TraceFilter:
+        return Filters(**asdict(self)).resolve(services)
+
+
 def parse_time(text: str) -> int:
     """Nanoseconds since the epoch."""
     if ago := _AGO.fullmatch(text):
@@ -65,18 +73,3 @@ def parse_time(text: str) -> int:
     except ValueError:
         raise BadRequest(f"{text!r} is not a time; write 2027-01-31T09:00:00Z, or an age like 24h") from None
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000
-
-
-def format_time(nanoseconds: int) -> str:
-    return f"{datetime.fromtimestamp(nanoseconds // 10**9, UTC):%Y-%m-%d %H:%M:%S}"
-
-
-def filter_options(command: F) -> F:
-    """Gives a click command an option for each field of `Filters`."""
-    for field in reversed(fields(Filters)):
-        kind = click.Choice(get_args(Outcome)) if field.name == "outcome" else str
-        about = "An ISO 8601 time, or an age such as 24h." if field.name in ("since", "until") else None
-        command = click.option(f"--{field.name}", type=kind, help=about or f"Only with this {field.name}.")(
-            command
-        )
-    return command

@@ -4,7 +4,7 @@ from misstep.model import Trace
 from misstep_analysis.investigation import comparison, search
 from misstep_analysis.review import ReviewReport, ReviewSettings, review_patterns
 from misstep_api.filters import Filters
-from misstep_api.traces import get_trace
+from misstep_api.traces import TraceDetail, get_trace
 from misstep_api.wiring import Services
 from misstep_storage.contract import Page
 
@@ -18,11 +18,16 @@ def similar_failures(services: Services, trace_id: str, limit: int) -> Page[sear
 
 
 def compare(services: Services, trace_id: str, other_id: str | None = None) -> comparison.Comparison:
-    """With no `other_id`, the nearest successful run is chosen."""
     mine = get_trace(services, trace_id)
-    theirs = get_trace(
-        services, other_id or comparison.nearest_success(services.store, services.embedder, mine)
-    )
+    return align(mine, counterpart(services, mine, other_id))
+
+
+def counterpart(services: Services, run: TraceDetail, other_id: str | None) -> TraceDetail:
+    """With no `other_id`, the nearest successful run."""
+    return get_trace(services, other_id or comparison.nearest_success(services.store, services.embedder, run))
+
+
+def align(mine: TraceDetail, theirs: TraceDetail) -> comparison.Comparison:
     return comparison.compare(*(Trace(one.trace_id, one.info, one.steps) for one in (mine, theirs)))
 
 

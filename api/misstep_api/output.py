@@ -8,17 +8,21 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
+from misstep_analysis.formats import utc
+
 if TYPE_CHECKING:
     from rich.console import Console
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print only JSON.")
-
 
 def printable(text: str) -> str:
     """Text that cannot steer a terminal."""
     return _CONTROL.sub("\ufffd", text)
+
+
+def format_time(nanoseconds: int) -> str:
+    return utc(nanoseconds, "%Y-%m-%d %H:%M:%S")
 
 
 def print_json(value: Any) -> None:

@@ -9,8 +9,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from misstep_analysis.patterns import Pattern
-from misstep_api.filters import format_time
-from misstep_api.output import print_table, printable, terminal
+from misstep_api.output import format_time, print_table, printable, terminal
 from misstep_storage.contract import Page
 
 _TOLD_IN_FULL = 5

@@ -233,7 +233,7 @@ class Store(Sink, Protocol):
     def erase(self, trace_ids: Sequence[str]) -> None:
         """Removes the traces, their index entries and totals, and the documents that cite them.
 
-        Tombstones and cold files are the job of `misstep_storage.erasure`, which calls this.
+        Tombstones and cold files are the job of `misstep_api.erasure`, which calls this.
         """
 
     def scrub(self, *, long_pause: bool = False) -> None:

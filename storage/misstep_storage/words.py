@@ -11,10 +11,11 @@ from misstep_storage.contract import BadRequest, Page, SearchHit, StoredTrace
 
 MAX_QUERY_WORDS = 32
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
-_LETTER = rf"[^\W_{_UNSPACED}]"
-_WORD = re.compile(rf"[{_UNSPACED}]+|{_LETTER}+")
-_UNSPACED_RUN = re.compile(rf"[{_UNSPACED}]+")
+# Chinese, Japanese and Korean characters, as the inside of a regex class.
+UNSPACED = "\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0002fa1f"
+_LETTER = rf"[^\W_{UNSPACED}]"
+_WORD = re.compile(rf"[{UNSPACED}]+|{_LETTER}+")
+UNSPACED_RUN = re.compile(rf"[{UNSPACED}]+")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _BLANK_ASCII_SIGNS = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256))
 _BETWEEN_VALUES = "\x1f"
@@ -69,7 +70,7 @@ def _terms(text: str) -> str:
 
 
 def _split_non_ascii(match: re.Match[str]) -> str:
-    return _UNSPACED_RUN.sub(_characters_and_pairs, re.sub(rf"[^\w{_UNSPACED}]", " ", match[0]))
+    return UNSPACED_RUN.sub(_characters_and_pairs, re.sub(rf"[^\w{UNSPACED}]", " ", match[0]))
 
 
 def _characters_and_pairs(match: re.Match[str]) -> str:
@@ -87,7 +88,7 @@ class TextQuery:
         self.terms = list(dict.fromkeys(_terms(text).split()))
         # The word comes first, so that the regex engine can skip ahead to it.
         self._patterns = [
-            re.compile(word if _UNSPACED_RUN.match(word) else rf"{word}(?<!{_LETTER}{word})(?!{_LETTER})")
+            re.compile(word if UNSPACED_RUN.match(word) else rf"{word}(?<!{_LETTER}{word})(?!{_LETTER})")
             for word in words
         ]
 

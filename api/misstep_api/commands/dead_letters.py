@@ -4,8 +4,8 @@ from typing import IO
 
 import click
 
-from misstep_api.filters import format_time
-from misstep_api.output import json_option, note, print_json, print_table, printable
+from misstep_api.options import cursor_option, json_option, limit_option
+from misstep_api.output import format_time, note, print_json, print_table, printable
 from misstep_api.wiring import open_services
 
 
@@ -15,8 +15,8 @@ def dead_letters() -> None:
 
 
 @dead_letters.command("list")
-@click.option("--limit", type=click.IntRange(1, 1000), default=100, show_default=True)
-@click.option("--cursor", help="Go on from an earlier listing.")
+@limit_option(100)
+@cursor_option
 @json_option
 def list_letters(limit: int, cursor: str | None, as_json: bool) -> None:
     """List the letters with their causes, oldest first."""

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from misstep_api.output import json_option, note, print_json, progress
+from misstep_api.options import json_option
+from misstep_api.output import note, print_json, progress
 
 if TYPE_CHECKING:
     from misstep_api.wiring import Services

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from misstep_api.output import json_option, note, print_json, printable, progress
+from misstep_api.options import json_option
+from misstep_api.output import note, print_json, printable, progress
 from misstep_api.settings import from_environment
 from misstep_api.wiring import Services, ephemeral_services, open_services
 

@@ -6,7 +6,8 @@ import click
 import msgspec
 
 from misstep_api.filters import Filters
-from misstep_api.output import json_option, note, print_json, print_table
+from misstep_api.options import json_option
+from misstep_api.output import note, print_json, print_table
 from misstep_api.wiring import open_services
 
 

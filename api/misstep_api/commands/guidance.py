@@ -4,8 +4,9 @@ from typing import Any
 
 import click
 
-from misstep_api.output import json_option, note, print_json, print_table, printable
-from misstep_api.scope import Scope, scope_options
+from misstep_api.filters import Scope
+from misstep_api.options import json_option, scope_options
+from misstep_api.output import note, print_json, print_table, printable
 from misstep_api.wiring import open_services
 
 

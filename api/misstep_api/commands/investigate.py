@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from misstep_api.filters import Filters, filter_options
-from misstep_api.output import json_option, note, print_json, print_table, printable
+from misstep_api.filters import Filters
+from misstep_api.options import filter_options, json_option, limit_option
+from misstep_api.output import note, print_json, print_table, printable
 from misstep_api.wiring import open_services
 from misstep_storage.contract import Page
 
@@ -13,13 +14,11 @@ if TYPE_CHECKING:
     from misstep_analysis.investigation.comparison import Side
     from misstep_analysis.investigation.search import Match
 
-limit_option = click.option("--limit", type=click.IntRange(1, 1000), default=10, show_default=True)
-
 
 @click.command("semantic-search")
 @click.argument("query")
 @filter_options
-@limit_option
+@limit_option(10)
 @json_option
 def semantic_search(query: str, limit: int, as_json: bool, **filters: Any) -> None:
     """Find tasks, reasoning and conclusions by meaning."""
@@ -32,7 +31,7 @@ def semantic_search(query: str, limit: int, as_json: bool, **filters: Any) -> No
 
 @click.command()
 @click.argument("trace_id")
-@limit_option
+@limit_option(10)
 @json_option
 def similar(trace_id: str, limit: int, as_json: bool) -> None:
     """List failures like this one."""

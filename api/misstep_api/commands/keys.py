@@ -5,9 +5,9 @@ from typing import get_args
 import click
 import msgspec
 
-from misstep_api.filters import format_time
 from misstep_api.keys import KeyRing, Role
-from misstep_api.output import json_option, note, print_json, print_table
+from misstep_api.options import json_option
+from misstep_api.output import format_time, note, print_json, print_table
 from misstep_api.wiring import open_services
 
 

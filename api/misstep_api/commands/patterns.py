@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from misstep_api.filters import Filters, filter_options
-from misstep_api.output import json_option, print_json, progress
+from misstep_api.filters import Filters
+from misstep_api.options import cursor_option, filter_options, json_option, limit_option
+from misstep_api.output import print_json, progress
 from misstep_api.wiring import open_services
 
 if TYPE_CHECKING:
@@ -37,8 +38,8 @@ def analyze(as_json: bool) -> None:
 @click.command("patterns")
 @filter_options
 @click.option("--status", type=click.Choice(_STATUSES), help="Only with this status.")
-@click.option("--limit", type=click.IntRange(1, 1000), default=100, show_default=True)
-@click.option("--cursor", help="Go on from an earlier page.")
+@limit_option(100)
+@cursor_option
 @json_option
 def list_patterns(
     status: "Status | None", limit: int, cursor: str | None, as_json: bool, **filters: Any

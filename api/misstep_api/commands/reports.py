@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from misstep_api.filters import format_time
-from misstep_api.output import json_option, print_json, print_table
-from misstep_api.scope import Scope, scope_options
+from misstep_api.filters import Scope
+from misstep_api.options import json_option, limit_option, scope_options
+from misstep_api.output import format_time, print_json, print_table
 from misstep_api.wiring import open_services
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def report(
 
 
 @click.command()
-@click.option("--limit", type=click.IntRange(1, 1000), default=50, show_default=True)
+@limit_option(50)
 @json_option
 def alerts(limit: int, as_json: bool) -> None:
     """List the latest alerts, and whether they were sent."""

@@ -5,18 +5,16 @@ from typing import IO, Any, get_args
 import click
 
 from misstep.model import Feedback, Outcome, TraceInfo
-from misstep_api.filters import Filters, filter_options, format_time
-from misstep_api.output import json_option, note, print_json, print_table, printable, progress
+from misstep_api.filters import Filters
+from misstep_api.options import cursor_option, filter_options, json_option, limit_option
+from misstep_api.output import format_time, note, print_json, print_table, printable, progress
 from misstep_api.wiring import open_services
 from misstep_storage.contract import Page
-
-limit_option = click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
-cursor_option = click.option("--cursor", help="Go on from an earlier page.")
 
 
 @click.command("traces")
 @filter_options
-@limit_option
+@limit_option(20)
 @cursor_option
 @json_option
 def list_traces(limit: int, cursor: str | None, as_json: bool, **filters: Any) -> None:
@@ -73,7 +71,7 @@ def show_trace(trace_id: str, as_json: bool) -> None:
 @click.command()
 @click.argument("words", nargs=-1, required=True)
 @filter_options
-@limit_option
+@limit_option(20)
 @cursor_option
 @json_option
 def search(words: tuple[str, ...], limit: int, cursor: str | None, as_json: bool, **filters: Any) -> None:

@@ -6,8 +6,9 @@ from typing import Any
 import click
 import msgspec
 
-from misstep_api.filters import Filters, filter_options
-from misstep_api.output import json_option, print_json, print_table, progress
+from misstep_api.filters import Filters
+from misstep_api.options import filter_options, json_option
+from misstep_api.output import print_json, print_table, progress
 from misstep_api.wiring import open_services
 from misstep_storage.contract import PARTITIONS
 

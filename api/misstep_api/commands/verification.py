@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from misstep_api.filters import Filters, filter_options
-from misstep_api.output import json_option, note, print_json, print_table, printable, progress
+from misstep_api.filters import Filters
+from misstep_api.options import filter_options, json_option
+from misstep_api.output import note, print_json, print_table, printable, progress
 from misstep_api.wiring import open_services
 from misstep_storage.contract import BadRequest
 

@@ -7,8 +7,8 @@ import jinja2
 from starlette.requests import Request
 
 from misstep_analysis.diagnosis.outcomes import ENDINGS
+from misstep_analysis.formats import utc
 from misstep_api.console import values
-from misstep_api.filters import format_time
 
 
 def address(*segments: str, **parameters: object) -> str:
@@ -64,6 +64,6 @@ templates.filters.update(
     percent=_percent,
     plural=lambda count, noun: f"{count:,.0f} {noun}{'' if count == 1 else 's'}",
     readable=values.readable,
-    time=lambda nanoseconds: format_time(nanoseconds)[:16],
+    time=utc,
     words=lambda name: name.replace("_", " "),
 )

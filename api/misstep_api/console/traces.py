@@ -62,10 +62,10 @@ def mark_origin(services: ServicesDep, trace_id: str, step: Annotated[str, Form(
 def comparison(request: Request, services: ServicesDep, trace_id: str, other: str = "") -> Response:
     trace = get_trace(services, trace_id)
     try:
-        compared = investigations.compare(services, trace_id, other.strip() or None)
+        counterpart = investigations.counterpart(services, trace, other.strip())
     except NotFound as error:
         return render(request, "comparison", trace=trace, problem=str(error))
-    counterpart = get_trace(services, compared.other_trace_id)
+    compared = investigations.align(trace, counterpart)
     steps = {run.trace_id: {step.step_id: step for step in run.steps} for run in (trace, counterpart)}
     return render(
         request, "comparison", problem=None, comparison=compared, trace=trace, other=counterpart, steps=steps

@@ -3,9 +3,9 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import NamedTuple
 
+from misstep_analysis.formats import utc
 from misstep_storage.contract import DAY_NS, HOUR_NS, Tally
 
 # The finest that gives no more than this many bars.
@@ -56,7 +56,7 @@ def trend(runs: Sequence[Tally], failures: Sequence[Tally]) -> Trend | None:
             place * width,
             all_runs[place],
             failed[place],
-            "" if place % stride else f"{datetime.fromtimestamp(place * width // 10**9, UTC):{form}}",
+            "" if place % stride else utc(place * width, form),
             releases.get(place),
         )
         for place in places

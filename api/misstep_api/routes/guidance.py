@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Depends, Response
 
 from misstep_analysis import gaps, routes, tool_health
-from misstep_api.scope import Scope
+from misstep_api.filters import Scope
 from misstep_api.web.routing import Cursor, Limit, Router, ServicesDep
 from misstep_storage.contract import Page
 

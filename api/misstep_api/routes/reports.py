@@ -8,7 +8,7 @@ from fastapi import Depends, Query, Response
 from misstep_analysis import alerts, reports
 from misstep_analysis.alerts.outbox import ListedAlert
 from misstep_analysis.reports.archive import KeptReport
-from misstep_api.scope import Scope
+from misstep_api.filters import Scope
 from misstep_api.web.routing import Cursor, Limit, Router, ServicesDep
 from misstep_storage.contract import Page
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 from misstep_api.wiring.embedded import EmbeddedServices, EphemeralServices
 from misstep_api.wiring.services import Services
-from misstep_storage.contract import BadRequest
 
 __all__ = ["Services", "ephemeral_services", "open_services"]
 
@@ -18,10 +17,8 @@ def open_services(environment: Mapping[str, str] = os.environ, **overrides: obje
     environment = {**environment, **given}
     if not any(environment.get(name) for name in _CLUSTER_SETTINGS):
         return EmbeddedServices(environment)
-    try:
-        from misstep_api.wiring.cluster import ClusterServices
-    except ModuleNotFoundError as error:
-        raise BadRequest(f"cluster mode needs the [cluster] extra ({error.name} is missing)") from None
+    from misstep_api.wiring.cluster import ClusterServices
+
     return ClusterServices(environment)
 
 
