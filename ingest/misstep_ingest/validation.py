@@ -8,15 +8,18 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from misstep.model import Fragment, Step, Update
+from misstep.model import Fragment, Step, TraceInfo, Update
 from misstep_ingest.rejection import Rejection
 from misstep_ingest.settings import IngestSettings
 
 Item = TypeVar("Item", Step, Update)
 
 MAX_ID_LENGTH = 256
+MAX_NAME_LENGTH = 1000
 
 _TRACE_ID = re.compile(rf"[^/\x00-\x1f\x7f\ud800-\udfff]{{1,{MAX_ID_LENGTH}}}")
+_STEP_NAMES = ("name", "kind", "agent", "tool", "model")
+_RUN_NAMES = ("project", "release", "commit", "prompt_version")
 _LAST_NS = 2**63 - 1
 _MOST_TOKENS = 2**40
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -67,6 +70,7 @@ def _check_step(step: Step, settings: IngestSettings) -> Step:
     if usage and usage.cost_usd:
         _check_range("cost_usd", usage.cost_usd, 0, 1e9)
     step, size = _storable(step, settings)
+    _cut_names(step, _STEP_NAMES)
     return _shortened(step, settings.max_step_bytes) if size > settings.max_step_bytes else step
 
 
@@ -105,7 +109,16 @@ def _storable(item: Item, settings: IngestSettings) -> tuple[Item, int]:
     if encoded is None or (_BACKSLASH in encoded and b"\\u0000" in encoded):
         item = _rewritten(item, printable)
         encoded = _encode(item)
+    if item.trace:
+        _cut_names(item.trace, _RUN_NAMES)
     return item, len(encoded)
+
+
+def _cut_names(holder: Step | TraceInfo, fields: tuple[str, ...]) -> None:
+    """A name is repeated in every summary, total and list, and on every step that inherits it."""
+    for field in fields:
+        if (name := getattr(holder, field)) and len(name) > MAX_NAME_LENGTH:
+            setattr(holder, field, _cut(name, MAX_NAME_LENGTH))
 
 
 def _count_brackets(encoded: bytes) -> int:

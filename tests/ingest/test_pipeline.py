@@ -183,3 +183,13 @@ def test_an_absurd_number_is_refused_before_it_can_spoil_the_totals(client, fiel
     receipt = client.post("/api/v1/steps", json={"steps": steps}).json()
     assert receipt["accepted"] == 1
     assert cause in receipt["rejected"][0]
+
+
+def test_a_huge_name_is_cut_and_stays_distinct(client):
+    first, second = ("planner " * 50_000 + ending for ending in "ab")
+    root = {"step_id": "0", "kind": "agent", "agent": first, "trace": {"project": first}}
+    inheriting = [{"step_id": str(number), "parent_step_id": "0"} for number in range(1, 50)]
+    post(client, root, {"step_id": "x", "parent_step_id": "0", "agent": second}, *inheriting)
+    reply = client.get("/api/v1/traces/t")
+    assert len(reply.content) < 200_000
+    assert [name[:16] for name in reply.json()["agents"]] == ["planner planner "] * 2
