@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+# A date that cannot be parsed is the caller's mistake, and no broken reply.
+_NO_VALUE = r"(?! (\w+ ){0,2}(date|time|amount|number|argument|parameter)| ['\"])"
 # The first that matches decides, so narrow classes come before broad ones.
 _WORDING = {
     "turn_limit": r"recursion ?limit|graphrecursion|max(imum)?[ _]?(number of )?"
@@ -22,16 +24,18 @@ _WORDING = {
     r"|(token|session|login) (has |is |was )?(expired|invalid|revoked)"
     r"|(expired|invalid|revoked) (\w+ )?token\b(?! at| in)|未授权|认证|鉴权|密钥|凭证|令牌|未登录|身份验证",
     "permission": r"forbidden|permission|access (is )?denied|privilege|not authori[sz]ed|权限|无权|禁止访问",
-    "timeout": r"time[d ]?[ -]?out|deadline|(did not|didn't|failed to) (respond|answer|reply)"
+    "timeout": r"time[d ]?[ -]?out|deadline(?! (has|had|for|to|is in)\b)|time (limit|budget)"
+    r"|(did not|didn't|failed to) (respond|answer|reply)"
     r"|no (response|reply|answer) (from|within|after|in)|took too long|超时|[未无没]有?响应",
     "unreachable": r"connection|connecterror|(not|n't|unable to|failed to) (connect|reach|be reached)|econn"
     r"|unreachable|(service|server|backend|upstream|temporarily) ?(is )?(currently )?unavailable"
-    r"|bad gateway|overloaded|broken pipe|no healthy|\bis (down|offline)|maintenance|name resolution"
-    r"|socket hang|circuit|连接|服务.{0,4}不可用|服务器?繁忙|维护|网络",
-    "server_error": r"internal ?(server )?error|内部错误|服务器错误",
+    r"|bad gateway|overloaded|broken pipe|no healthy|\b(is|are) (down|offline)|name resolution"
+    r"|(for|under|undergoing|scheduled) maintenance|maintenance (mode|window)|socket hang"
+    r"|circuit ?(is )?(breaker|open)|连接|服务.{0,4}不可用|服务器?繁忙|维护中|正在维护|网络",
+    "server_error": r"internal ?error|server ?error|内部错误|服务器错误",
     "malformed": r"jsondecode|json\.parse|(invalid|malformed|valid|truncated|incomplete) json|unterminated"
-    r"|expecting (value|property|')|unexpected (end|eof|token)|(not|n't|to) (parse|decode)|pars(e|er|ing) ?e"
-    r"|解析",
+    r"|expecting (value|property|')|unexpected (end|eof|token)|pars(e|er|ing) ?e"
+    rf"|(not|n't|to) (parse|decode){_NO_VALUE}|解析(?!.{{0,2}}(日期|时间|参数|金额))",
     "deadlock": r"deadlock|lock wait|(database|table|row) is locked|死锁",
     "conflict": r"conflict|(modified|changed|updated) (by|since|concurrently)|stale (version|write)|冲突",
     "duplicate": r"duplicate|already (exists|been)|unique constraint|已存在|重复",
@@ -43,12 +47,12 @@ _WORDING = {
     "sold_out": r"sold out|out of stock|fully booked|(not enough|insufficient|no) (\w+ )?(seats|stock|rooms"
     r"|inventory)|售罄|缺货|库存不足|已满|没有空",
     "missing": r"required|missing|must (be )?(provide|suppl|specif|include|give)|mandatory|keyerror"
-    r"|not (be )?(provided|supplied|specified|given|empty)|\bno \w+ (was )?(provided|supplied|given)"
+    r"|not (be )?(provided|supplied|specified|given|empty)|\bno (\w+ ){1,2}(provided|supplied|given)"
     r"|without an? |缺少|缺失|必填|不能为空|未提供",
     "not_found": r"not ?found|no such|(does not|doesn't) exist|(not|n't) (find|locate)|\bunknown \w+"
     r"|\bno \w+ (with|match|found|exists)|不存在|未找到|[找查]不到|没有找到",
-    "invalid": r"invalid|not (a )?valid|validation|must (be|match)|format|expected|unrecogni[sz]ed|malformed"
-    r"|无效|格式|不合法|非法",
+    "invalid": r"invalid|not (a )?valid|validation|must (be|match)|\bformat|\bexpected"
+    r"|(not|n't|to) parse|unrecogni[sz]ed|malformed|无效|格式|不合法|非法|无法解析",
 }
 _PATTERNS = {name: re.compile(wording) for name, wording in _WORDING.items()}
 BY_STATUS = {
@@ -67,7 +71,7 @@ _STATUS = re.compile(
     r"|状态码|错误码|返回)[\s:=：\"'(]{0,4}([45]\d\d)(?![\d.,]\d|\d|\s?m?s\b)"
     r"|(?:^|[(\[])([45]\d\d)(?:[)\]:]|$| -)"
     r"|\b([45]\d\d):? (?:bad|unauth|forbid|not found|too many|internal|service|gateway|client e|server e"
-    r"|conflict|unproc|request|rate|payment req)",
+    r"|conflict|unproc|request|rate|payment req|from )",
     re.IGNORECASE,
 )
 _FIELD = r"['\"`]?([a-z][a-z0-9_.]{1,40})['\"`]?"
@@ -106,10 +110,17 @@ def classify(error_type: str | None, message: str, status_code: int | None) -> s
     if status_code in BY_STATUS:
         return BY_STATUS[status_code]
     text = f"{error_type or ''} {message[:400]}".lower()
-    found = next((name for name, pattern in _PATTERNS.items() if pattern.search(text)), None)
+    found = _first_class(text)
+    # A type such as KeyError or ValidationError covers every kind of refusal, so the message decides.
+    if found in REFUSALS:
+        found = _first_class(message[:400].lower()) or found
     if found == "timeout" and re.search(r"connect\w*error|operationalerror", text):
         return "unreachable"
     return found or ("not_found" if status_code == 404 else None)
+
+
+def _first_class(text: str) -> str | None:
+    return next((name for name, pattern in _PATTERNS.items() if pattern.search(text)), None)
 
 
 def status_in(message: str) -> int | None:

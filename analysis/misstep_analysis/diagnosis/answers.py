@@ -47,17 +47,32 @@ _SENDS_ON = re.compile(
     r"|人工|转交|(?:请|建议)[^，。]{0,4}(?:联系|咨询)"
 )
 _PUTS_OFF = re.compile(r"get back to you|follow up|have to wait|look into|another time|稍后|改天|再回复")
+# An answer speaks of its subject. A give-up speaks of the speaker, or of knowing and where knowledge is kept.
+_OF_ITSELF = re.compile(r"\b(?:i|me|my|we|our)\b|我")
+_OF_THIS = re.compile(r"\b(?:on|about|for) (?:this|that|it)\b|[这该此][个方问]|相关")
+_OF_KNOWING = re.compile(
+    r"\b(?:information|answer|know|guess|documentation|documented|docs|handbook|manual|guide|article|source"
+    r"|material|topic|question|matter|mention|relevant)|资料|文档|知识|内容|信息|问题|清楚|了解"
+)
+_LACKS = re.compile(rf"{_DENIES.pattern}|\b(?:empty|blank|silent|missing|without|lack|outside|beyond|elude)")
+_SENTENCE_END = re.compile(r"[.!?。！？]")
+# What others cannot do is part of the answer: "You can't return opened software".
+_OTHERS_CANNOT = re.compile(
+    r"\b(?:you|they|he|she|customers|users)(?:'re| are| were| is| was| will| may)? "
+    r"(?:unable|not (?:be )?able|(?:could|can)(?: ?not|n't|'t))|[您你]们?(?:将|暂时|目前)?(?:无法|不能)"
+)
 # "If you need more, please contact us" closes good answers too.
 _COURTESY = re.compile(
     r"(?:\bif |\bshould you |feel free|\bfor (?:more|further|any)|如[有需果]|若)[^.!?。！]*"
 )
 _ENDS = 600
 _SHORT_REPLY = 200
+_BORROWED_WORDS = 2
 
 
 def gives_up(answer: str) -> bool:
     """Whether its last word is that the job was not done. Only meaningful after something went wrong."""
-    text = _ends(answer)
+    text = _OTHERS_CANNOT.sub("", _ends(answer))
     outcome = text[max((found.end() for found in _RETRIED.finditer(text)), default=0) :]
     said = _GIVES_UP.search(outcome) or (
         _REGRETS.search(text) and _REFERS_ON.search(_COURTESY.sub("", outcome))
@@ -68,7 +83,10 @@ def gives_up(answer: str) -> bool:
 def leaves_unanswered(answer: str) -> bool:
     """A wider reading of giving up, for a run whose last look-up came back empty."""
     text = _COURTESY.sub("", _ends(answer))
-    return any(way.search(text) for way in (_IGNORANT, _SENDS_ON, _PUTS_OFF)) and not makes_do(answer)
+    said = bool(_lacks_of_knowledge(answer)) or any(
+        way.search(text) for way in (_IGNORANT, _SENDS_ON, _PUTS_OFF)
+    )
+    return said and not makes_do(answer)
 
 
 def makes_do(answer: str) -> bool:
@@ -86,13 +104,30 @@ def admits_nothing_found(answer: str) -> bool:
     return bool(_DENIES.search(_ends(answer)))
 
 
-def is_beside_the_point(answer: str, task: str) -> bool:
-    """Whether a short reply has no figure and no word of the request: a give-up, in any language."""
-    asked, said = (
-        {word[:5] for word in words(text) if len(word) > 3 or not word.isascii()}
-        for text in (task, answer[:_ENDS])
-    )
-    return bool(asked and said) and len(answer) < _SHORT_REPLY and not (asked & said or figures(answer))
+def offers_nothing(answer: str, task: str) -> bool:
+    """The widest reading of giving up, for a run that had nothing to answer from.
+
+    A short reply with no figure counts if it is about the speaker, or has no word of the request.
+    """
+    if admits_nothing_found(answer) or apologises(answer) or leaves_unanswered(answer):
+        return True
+    if len(answer) >= _SHORT_REPLY or figures(answer) - figures(task):
+        return False
+    asked, said = _stems(task), _stems(answer)
+    return bool(_OF_ITSELF.search(_ends(answer)) or (asked and said and not asked & said))
+
+
+def pleads_ignorance(answer: str) -> bool:
+    """Whether one sentence speaks of a lack, of knowledge, and of the speaker or this very request."""
+    said = any(_OF_ITSELF.search(one) or _OF_THIS.search(one) for one in _lacks_of_knowledge(answer))
+    return said and not makes_do(answer)
+
+
+def draws_on(answer: str, task: str, result: object) -> bool:
+    """Whether it holds a figure, or a few words, that came from the result and not from the request."""
+    found, said = text_of(result)[:20_000], _ends(answer)
+    shared = _stems(said) & _stems(found) - _stems(task)
+    return len(shared) >= _BORROWED_WORDS or bool(figures(said) & figures(found) - figures(task))
 
 
 def unsupported_figures(run: Run) -> set[str]:
@@ -111,6 +146,15 @@ def unsupported_figures(run: Run) -> set[str]:
         if claimed:
             claimed -= figures(text_of(source)[:20_000])
     return claimed
+
+
+def _lacks_of_knowledge(answer: str) -> list[str]:
+    sentences = _SENTENCE_END.split(_COURTESY.sub("", _ends(answer)))
+    return [one for one in sentences if _OF_KNOWING.search(one) and _LACKS.search(one)]
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:5] for word in words(text) if len(word) > 3 or not word.isascii()}
 
 
 def _ends(answer: str) -> str:

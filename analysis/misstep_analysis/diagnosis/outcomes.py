@@ -26,6 +26,7 @@ ENDINGS = {
 }
 _LONGEST_LIMIT_NOTICE = 300
 _REPEATED = 3
+_RESULTS_READ = 10
 
 
 @dataclass(slots=True)
@@ -75,7 +76,7 @@ def _after_trouble(run: Run, top: Node, stuck: list[Loop]) -> Verdict:
         node
         for node, trouble in troubles
         if trouble.cure == "likely"
-        and trouble.kind == "error"
+        and (node.seeks_knowledge if trouble.kind == "empty" else node.failed)
         and trouble.fault not in ("missing", "invalid")
     ]
     answer = run.answer_after(broken[-1]) if broken else run.answer
@@ -92,21 +93,38 @@ def _after_trouble(run: Run, top: Node, stuck: list[Loop]) -> Verdict:
         return failure("gave_up" if owned_up else "glossed_over" if answer else "unmended", broken)
     if stuck and (gave_up or (stuck[0].nodes[-1] in run.calls[-1:] and answers.leaves_unanswered(answer))):
         return Verdict("failure", "gave_up", out_of_turns(run, top, stuck))
-    if gave_up and (empty or patched):
-        return failure("gave_up", empty or patched)
-    if _ended_empty_handed(run, empty, answer):
+    if empty and (gave_up or _ended_empty_handed(run, empty, answer)):
         return failure("gave_up", empty)
+    if patched and (gave_up or answers.pleads_ignorance(answer)) and not _was_used(run, patched[-1], answer):
+        return failure("gave_up", patched)
     if run.replies and run.replies[-1] in empty and not (top.children and top.step.output):
         return failure("unmended", run.replies[-1:])
     searches = [call for call in run.calls if call.seeks_knowledge]
     if searches and set(searches) <= set(empty):
-        in_the_dark = all(call.trouble for call in run.calls if call.index > searches[-1].index)
-        owned_up = answers.admits_nothing_found(answer) or answers.apologises(answer)
-        if in_the_dark and (owned_up or answers.is_beside_the_point(answer, task_of(run))) and not made_do:
+        if _gave_up_in_the_dark(run, searches[-1], answer) and not made_do:
             return failure("gave_up", searches)
         if answers.unsupported_figures(run):
             return failure("unsupported", searches)
     return Verdict("success", "answered")
+
+
+def _gave_up_in_the_dark(run: Run, last_search: Node, answer: str) -> bool:
+    """Every search for knowledge was empty. The calls after it may still have done the job."""
+    later = _sound_calls_after(run, last_search)
+    if not later:
+        return answers.offers_nothing(answer, task_of(run))
+    acted = any(tool_names.writes(call.label) and not tool_names.hands_over(call.label) for call in later)
+    return not acted and answers.leaves_unanswered(answer) and not _was_used(run, last_search, answer)
+
+
+def _was_used(run: Run, trouble: Node, answer: str) -> bool:
+    """Whether the answer draws on what some call gave after the trouble."""
+    task, later = task_of(run), _sound_calls_after(run, trouble)[-_RESULTS_READ:]
+    return any(answers.draws_on(answer, task, call.step.output) for call in later)
+
+
+def _sound_calls_after(run: Run, node: Node) -> list[Node]:
+    return [call for call in run.calls if call.index > node.index and not call.trouble]
 
 
 def _ended_empty_handed(run: Run, empty: list[Node], answer: str) -> bool:

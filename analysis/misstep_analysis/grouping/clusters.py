@@ -10,7 +10,7 @@ from misstep_analysis.diagnosis.signatures import UNEXPLAINED
 from misstep_analysis.embedding import Vectors
 from misstep_analysis.grouping.points import Point, Space
 
-_ERROR_RADIUS = 0.55
+_ERROR_RADIUS = 0.6
 _REQUEST_RADIUS = 0.45
 # Without a model only nearly equal wordings merge.
 _WORDS_RADIUS = 0.15

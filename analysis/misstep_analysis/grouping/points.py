@@ -113,8 +113,10 @@ def _traits(signatures: Sequence[Signature]) -> list[tuple[Sequence[object], flo
         (plain, -2, 0),
         # A service that is down may refuse connections or let them time out.
         (["unreachable" if fault == "timeout" else fault for fault in plain], 0, _NEVER),
-        (faults, -0.12, 0.15),
+        (faults, -0.12, 0.3),
         ([None if fault in REFUSALS | SELF_EXPLAINING else fault for fault in faults], -0.3, 0.3),
+        # A date that is missing and a date that is wrong share most of their words, and need different fixes.
+        ([fault and fault == "missing" for fault in faults], 0, 0.4),
         # A type that the whole family shares, such as an API client's one error, tells little.
         (types, -0.2 if len(set(types)) > 1 else -0.1, 0.1),
         ([one.subject for one in signatures], -0.3, 0.4),

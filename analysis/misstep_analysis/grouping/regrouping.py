@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
+from misstep_analysis.diagnosis.signatures import UNEXPLAINED
 from misstep_analysis.embedding import Embedder, VectorCache
 from misstep_analysis.grouping.clusters import cluster
 from misstep_analysis.grouping.identities import assign_ids
 from misstep_analysis.grouping.points import Point, family_of, is_one_fault, wording
+from misstep_analysis.grouping.themes import with_themes
 from misstep_analysis.patterns.records import Member, Records, Specimen
 from misstep_analysis.patterns.samples import all_of_the_rare
 from misstep_storage.batching import batched
@@ -63,7 +65,9 @@ def _cluster_family(store: Store, embedder: Embedder | None, points: list[Point]
     texts = [wording(point.signature, embedder.multilingual) for point in points]
     sources = {text: point.trace_id for text, point in zip(texts, points, strict=True) if text}
     vectors = VectorCache(store, embedder).vectors(sources)
-    return cluster(points, {at: vectors[text] for at, text in enumerate(texts) if text}, has_model=True)
+    placed = {at: vectors[text] for at, text in enumerate(texts) if text}
+    requests = points[0].signature.kind == UNEXPLAINED
+    return cluster(points, placed if requests else with_themes(placed, embedder), has_model=True)
 
 
 def _specimens(store: Store, fingerprints: list[str], counts: Mapping[str, int]) -> dict[str, Specimen]:

@@ -32,6 +32,7 @@ _SETTINGS = {
     "gives up": [
         [("search_kb", [])],
         [("search_kb", []), ("get_customer", {"name": "Ada"})],
+        [("search_kb", []), ("search_web", _FOUND)],
         [("find_precedent", [])],
     ],
     "answers": [
@@ -87,7 +88,8 @@ def judge_answers(part: str) -> list[tuple[bool, bool, str]]:
 def _outcome(calls, reply):
     steps = [Step("t", "root", name="desk", kind="agent", agent="desk", input=_QUESTION, output=reply)]
     for tool, output in calls:
-        steps.append(Step("t", tool, "root", tool, "tool", tool=tool, input={"q": "contract"}, output=output))
+        given = {"id": "C-71"} if tool == "get_customer" else {"query": "contract"}
+        steps.append(Step("t", tool, "root", tool, "tool", tool=tool, input=given, output=output))
     steps.append(Step("t", "reply", "root", "chat", "llm", output=reply))
     for place, step in enumerate(steps):
         step.start_ns, step.end_ns = place + 1, place + 2 if place else len(steps) + 1
