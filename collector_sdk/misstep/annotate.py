@@ -63,8 +63,9 @@ def decide(
 ) -> None:
     """Records a branch point as a step of its own. `options` maps each branch to its score."""
     if current():
-        with step(name, kind="decision", confidence=confidence) as decision:
-            decision.decide(choice, options, reason)
+        decision = step(name, kind="decision", confidence=confidence).start()
+        decision.decide(choice, options, reason)
+        decision.end()
 
 
 def describe_run(**facts: Unpack[RunFacts]) -> None:
@@ -92,6 +93,8 @@ def feedback(
     **facts: Unpack[RunFacts],
 ) -> None:
     """Sends a verdict on a run, at any time and from any process. `score` runs from 0 (bad) to 1 (good)."""
+    if isinstance(score, bool):  # A thumb up or down.
+        score = float(score)
     verdict = None if score is None and comment is None else {"score": score, "comment": comment}
     if trace_id:
         _send_update(trace_id, {"feedback": verdict, **facts})

@@ -14,6 +14,7 @@ _NOT_ERRORS: dict[str, Status] = {
     "Cancelled": "cancelled",
     "KeyboardInterrupt": "cancelled",
     "GraphInterrupt": "paused",
+    "GraphDrained": "paused",
     "WaitingForEvent": "paused",
 }
 _LONGEST_MESSAGE = 16 * 1024

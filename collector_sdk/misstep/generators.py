@@ -1,6 +1,8 @@
 """Wraps generators so that what their bodies make current stays out of the code that consumes them."""
 
+import sys
 from collections.abc import AsyncGenerator, Callable, Generator
+from contextlib import suppress
 from typing import Any
 
 from misstep.live import LiveStep, current_step, guard_scope
@@ -60,11 +62,24 @@ def relay_generator(function: Callable[..., Any], begin: _Begin) -> Callable[...
     return call
 
 
+def owned(generator: AsyncGenerator[Any, Any]) -> AsyncGenerator[Any, Any]:
+    """Hides a new generator from the event loop, which would close it while its wrapper does too."""
+    hooks = sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
+    try:
+        # A generator takes the hooks at its first turn. This one is refused before any of its body runs.
+        with suppress(TypeError):
+            generator.asend("too early").send(None)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
+    return generator
+
+
 def relay_async_generator(function: Callable[..., Any], begin: _Begin) -> Callable[..., Any]:
     async def call(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         turns = begin(args, kwargs)
         try:
-            generator = function(*args, **kwargs)
+            generator = owned(function(*args, **kwargs))
             advance, message = generator.asend, None
             while True:
                 with turns:

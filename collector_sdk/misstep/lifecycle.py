@@ -22,7 +22,7 @@ def init(endpoint: str | None = None, **options: Unpack[Options]) -> None:
     """
     settings = complete({"endpoint": endpoint, **options})
     if os.environ.get("MISSTEP_DISABLED", "").lower() in ("1", "true", "yes"):
-        recorder.state_dir = options.get("state_dir")  # Guards still work, and must find their checkpoints.
+        recorder.state_dir = settings["state_dir"]  # Guards still work, and must find their checkpoints.
         return
     # Imported here, so that a program that only carries decorators does not pay for them.
     from misstep.delivery.sender import Sender
@@ -40,7 +40,7 @@ def init(endpoint: str | None = None, **options: Unpack[Options]) -> None:
     if propagation.following:
         propagation.follow_threads()
     recorder.sink, recorder.defaults, recorder.clock = sink, defaults, settings["clock"] or time.time_ns
-    recorder.state_dir = options.get("state_dir")
+    recorder.state_dir = settings["state_dir"]
     _shut_down_with_multiprocessing()
 
 

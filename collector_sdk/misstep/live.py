@@ -31,6 +31,8 @@ thread_starter: ContextVar["LiveStep | None"] = ContextVar("misstep_thread_start
 guard_scope: ContextVar[Any] = ContextVar("misstep_guard_scope", default=None)
 # Each is called with the step and the tokens just counted, whether or not anything is being recorded.
 usage_hooks: list[Callable[["LiveStep", Usage], None]] = []
+# Each asks a framework which of its steps is running, for those that cannot be made current.
+framework_steps: list[Callable[[], "LiveStep | None"]] = []
 
 
 class StepFacts(TypedDict, total=False):
@@ -52,8 +54,12 @@ def current() -> "LiveStep | None":
     step = current_step.get()
     while step is not None and step.stale:
         step = step.displaced
-    if step is None and (inherited := thread_starter.get()) and not inherited.run.ended:
+    if step is not None:
+        return step
+    if (inherited := thread_starter.get()) and not inherited.run.ended:
         return inherited
+    for ask in framework_steps:
+        step = step or ask()
     return step
 
 

@@ -17,6 +17,21 @@ _FROM_ENVIRONMENT = (
 )
 
 
+def _is_amount(value: object) -> bool:
+    return isinstance(value, int | float) and value >= 0
+
+
+# A wrong value would otherwise show only later, inside the user's calls or in the sending thread.
+_CHECKS: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "endpoint": (lambda value: isinstance(value, str), "a URL"),
+    "sampling": (lambda value: value in ("all", "tiers"), "'all' or 'tiers'"),
+    "sample_rate": (lambda value: _is_amount(value) and value <= 1, "from 0 to 1"),
+    "redaction_rules": (lambda value: not isinstance(value, str), "a list of rules"),
+    "clock": (lambda value: value is None or (callable(value) and type(value()) is int), "like time.time_ns"),
+    **dict.fromkeys(("queue_bytes", "spool_bytes", "exit_timeout"), (_is_amount, "a number of at least 0")),
+}
+
+
 class Options(TypedDict, total=False):
     api_key: str | None
     project: str | None
@@ -53,7 +68,6 @@ def complete(given: Mapping[str, Any]) -> Settings:
         redact=True,
         redaction_rules=(),
         kafka={},
-        state_dir=default_state_dir(),
         queue_bytes=24 << 20,
         spool_bytes=512 << 20,
         exit_timeout=3.0,
@@ -63,15 +77,16 @@ def complete(given: Mapping[str, Any]) -> Settings:
     settings: Any = dict.fromkeys(Settings.__annotations__)
     for source in (defaults, environment, given):
         settings |= {name: value for name, value in source.items() if value is not None}
-    if settings["sampling"] not in ("all", "tiers"):
-        raise ValueError(f"sampling must be 'all' or 'tiers', not {settings['sampling']!r}.")
-    if not 0 <= settings["sample_rate"] <= 1:
-        raise ValueError(f"sample_rate must be from 0 to 1, not {settings['sample_rate']!r}.")
-    completed: Settings = settings
+    for name, (is_valid, wanted) in _CHECKS.items():
+        if not is_valid(settings[name]):
+            raise ValueError(f"{name} must be {wanted}, not {settings[name]!r}.")
+    completed: Settings = settings | {"state_dir": state_dir(settings["state_dir"])}
     return completed
 
 
-def default_state_dir() -> str:
-    if data_dir := os.environ.get("MISSTEP_DATA_DIR"):
-        return f"{data_dir}/sdk"
-    return f"{os.environ.get('XDG_STATE_HOME') or '~/.local/state'}/misstep"
+def state_dir(given: str | os.PathLike[str] | None) -> str:
+    """Absolute, as the program may change directory. With no home, it is one that cannot be written."""
+    if not given and (data_dir := os.environ.get("MISSTEP_DATA_DIR")):
+        given = f"{data_dir}/sdk"
+    path = os.path.expanduser(given or f"{os.environ.get('XDG_STATE_HOME') or '~/.local/state'}/misstep")  # noqa: PTH111
+    return os.devnull if path.startswith("~") else os.path.abspath(path)  # noqa: PTH100

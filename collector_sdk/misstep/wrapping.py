@@ -1,10 +1,11 @@
 """Wraps functions, coroutines, generators and async generators so that each call is a step."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial, wraps
+from types import CoroutineType
 from typing import Any
 
 from misstep.generators import Turns, relay_async_generator, relay_generator
@@ -97,15 +98,31 @@ def _keep_result(step: LiveStep, result: Any) -> None:
 
 def _wrap_function(function: Callable[..., Any], begin: _Begin) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
-        with begin(args, kwargs) as step:
+        step = begin(args, kwargs).enter()
+        try:
             if interceptor := _interceptor_for(step):
                 result = interceptor(step, partial(function, *args, **kwargs))
             else:
                 result = function(*args, **kwargs)
-            _keep_result(step, result)
-            return result
+        except BaseException as error:
+            step.end(error)
+            raise
+        finally:
+            step.leave()
+        if type(result) is CoroutineType:
+            return _await_within(step, result)
+        _keep_result(step, result)
+        step.end()
+        return result
 
     return call
+
+
+async def _await_within(step: LiveStep, work: Awaitable[Any]) -> Any:
+    """An async function under a plain decorator looks plain, and its work has yet to begin."""
+    with step:
+        _keep_result(step, result := await work)
+        return result
 
 
 def _wrap_coroutine(function: Callable[..., Any], begin: _Begin) -> Callable[..., Any]:

@@ -217,3 +217,11 @@ def test_a_call_in_a_retry_waits_for_a_probe_that_is_near(
     call = guards.deadline(deadline)(guards.retry(wait=wait)(breaker(leaf_async if is_async else leaf)))
     result = outcome(asyncio.run, call()) if is_async else outcome(call)
     assert (result, leaf.calls, clock.seconds) == expected
+
+
+def test_a_block_made_in_place_is_keyed_by_its_own_function():
+    def call(tenant):
+        with guards.breaker(failures=1, name="one for each tenant", per=lambda: tenant):
+            raise OSError
+
+    assert [outcome(call, tenant) for tenant in "abab"] == ["OSError"] * 2 + ["Unavailable"] * 2

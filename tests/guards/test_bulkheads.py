@@ -7,7 +7,7 @@ import pytest
 
 import misstep
 from misstep import guards
-from tests.guards.fakes import events
+from tests.guards.fakes import events, run_python
 
 
 def test_threads_and_loops_never_exceed_the_slots():
@@ -112,3 +112,28 @@ def test_money_is_counted_across_threads_without_any_step():
             guards.retry(print)()
     assert account.tokens == 40
     guards.check()
+
+
+def test_collecting_an_abandoned_generator_frees_its_slot_at_any_moment(tmp_path):
+    source = """
+        import gc
+        from misstep import guards
+
+        slot = guards.bulkhead(1, wait=0)
+        stream, call = slot(lambda: (yield)), slot(lambda: None)
+        for allocations in range(1, 40):
+            gc.disable()
+            gc.collect()
+            cycle = [stream()]
+            cycle.append(cycle)
+            next(cycle[0])
+            del cycle
+            gc.set_threshold(gc.get_count()[0] + allocations)
+            gc.enable()
+            try:
+                call()
+            except guards.Unavailable:
+                gc.collect()
+            call()
+    """
+    assert run_python(source, tmp_path).stderr == ""

@@ -3,6 +3,7 @@ import gc
 
 import anthropic
 import openai
+import pydantic
 import pytest
 
 import misstep
@@ -131,3 +132,30 @@ def test_errors_are_recorded_and_raised(captured, api):
     refused, broken = captured.steps
     assert (refused.error.type, refused.error.status_code) == ("RateLimitError", 429)
     assert (broken.status, broken.output) == ("error", ANSWER)
+
+
+def test_messages_given_as_an_iterator_still_reach_the_model(captured, api):
+    request = api.request(follow_up=True)
+    api.resource().create(**{name: iter(v) if isinstance(v, list) else v for name, v in request.items()})
+    assert [(step.input, step.output) for step in captured.steps] == [([*QUESTION, CALL, RESULT], ANSWER)]
+
+
+@pytest.mark.parametrize(
+    ("api", "raw"), [*((name, False) for name in FOLLOW_UPS), ("chat", True)], indirect=["api"]
+)
+def test_a_reply_that_does_not_fit_its_schema_keeps_its_text_and_tokens(captured, api, raw):
+    class Forecast(pydantic.BaseModel):
+        degrees: int
+
+    option = {"chat": "response_format", "responses": "text_format", "anthropic": "output_format"}[api.name]
+    request, resource = api.request(follow_up=True) | {option: Forecast}, api.resource()
+    with pytest.raises(pydantic.ValidationError):
+        resource.with_raw_response.parse(**request).parse() if raw else resource.parse(**request)
+    (step,) = captured.steps
+    assert (step.error.type, step.output, step.usage) == ("ValidationError", ANSWER, Usage(20, 5, 8))
+
+
+def test_a_raw_response_that_is_never_parsed_ends_with_its_block(captured, api):
+    with api.resource().with_streaming_response.create(**api.request()) as response:
+        response.json()
+    assert [step.input for step in captured.steps] == [QUESTION]

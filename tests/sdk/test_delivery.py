@@ -58,7 +58,7 @@ def test_a_burst_larger_than_the_queue_arrives_whole_in_bounded_batches(collecto
     assert max(collector.sizes) < 1_000_000
 
 
-@pytest.mark.parametrize("status", [301, 401, 404, 429, 500, 503])
+@pytest.mark.parametrize("status", [301, 400, 401, 404, 429, 500, 503])
 def test_flush_says_whether_it_delivered_and_an_outage_loses_nothing(collector, status):
     misstep.init()
     collector.answer = lambda batch: (status, {"Location": collector.url})
@@ -121,6 +121,23 @@ def test_without_a_writable_disk_an_outage_is_bridged_in_memory(collector, tmp_p
     assert numbers(collector) == [1]
 
 
+def test_the_spool_stays_where_it_was_when_the_program_changes_directory(collector, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    collector.go_down()
+    misstep.init(state_dir="state")
+    monkeypatch.chdir(tmp_path / "state")
+    work(1)
+    misstep.shutdown()
+    assert len(list(tmp_path.glob("state/spool-1/*/*.json"))) == 1
+
+
+def test_a_user_with_no_home_can_record(collector):
+    misstep.init(state_dir="~no-such-user/state")
+    work(1)
+    assert misstep.flush(30)
+    assert numbers(collector) == [1]
+
+
 def test_a_damaged_spool_file_is_counted_and_holds_up_nothing(collector, tmp_path):
     collector.go_down()
     misstep.init()
@@ -155,6 +172,11 @@ def test_many_runs_and_inits_leave_one_thread_and_no_steps_behind(collector):
         ({"sampling": "some"}, "sampling"),
         ({"sample_rate": 5}, "sample_rate"),
         ({"api_keys": "k"}, "api_keys"),
+        ({"queue_bytes": "1"}, "queue_bytes"),
+        ({"exit_timeout": -1}, "exit_timeout"),
+        ({"clock": time.time}, "clock"),
+        ({"redaction_rules": "EMP-1"}, "redaction_rules"),
+        ({"endpoint": "kafka://127.0.0.1:1/steps", "kafka": {"sasl_user": "u"}}, "sasl_user"),
     ],
 )
 def test_a_wrong_option_is_named(collector, options, named):

@@ -4,6 +4,7 @@ from contextvars import Context
 import pytest
 
 import misstep
+from misstep import guards
 
 
 def parents(captured):
@@ -104,3 +105,24 @@ def test_an_endless_stream_is_kept_in_part(captured):
     assert sum(1 for _ in stream()) == 5000
     assert captured.step("stream").marks == ["cut"]
     assert len(captured.step("stream").output) < 300_000
+
+
+@pytest.mark.parametrize("wrap", [misstep.step, guards.breaker, guards.retry, guards.idempotent])
+def test_an_async_generator_left_open_at_the_loops_end_is_closed_once(captured, wrap):
+    held, happened = [], []
+
+    async def words():
+        try:
+            yield "first"
+        finally:
+            await asyncio.sleep(0)
+            happened.append("cleaned up")
+
+    async def main():
+        asyncio.get_running_loop().set_exception_handler(lambda loop, about: happened.append(about))
+        held.append(wrap(words)())
+        assert await anext(held[0]) == "first"
+
+    asyncio.run(main())
+    assert happened == ["cleaned up"]
+    assert all(step.status == "ok" for step in captured.steps)

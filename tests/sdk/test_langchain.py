@@ -2,10 +2,13 @@ import asyncio
 
 import pytest
 from langchain_core.documents import Document
-from langchain_core.language_models import FakeStreamingListLLM, GenericFakeChatModel
+from langchain_core.language_models import FakeListChatModel, FakeStreamingListLLM, GenericFakeChatModel
+from langchain_core.language_models.fake_chat_models import FakeListChatModelError
 from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.retrievers import BaseRetriever
+from langchain_core.runnables import RunnableLambda
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.errors import GraphDrained
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 
@@ -84,3 +87,22 @@ def test_streamed_chains_plain_models_and_retrievers_join_the_current_run(captur
     assert captured.step("RunnableSequence").input == {"topic": "returns"}
     assert captured.step("GenericFakeChatModel").output == {"role": "assistant", "content": "Quite so."}
     assert captured.step("FakeStreamingListLLM").output == "Yes."
+
+
+def test_own_steps_inside_the_outermost_runnable_join_its_trace(captured):
+    look_up = misstep.tool("look_up")(lambda question: "found")
+    RunnableLambda(lambda question: look_up(question), name="clerk").batch(["a", "b"], CONFIG)
+    assert [[step.name for step in trace.steps] for trace in captured.traces] == [["clerk", "look_up"]] * 2
+    assert misstep.current() is None
+
+
+def test_a_stream_that_breaks_keeps_what_it_had_said(captured):
+    with pytest.raises(FakeListChatModelError):
+        list(FakeListChatModel(responses=["hello"], error_on_chunk_number=3).stream("Hi", CONFIG))
+    assert [(step.status, step.output["content"]) for step in captured.steps] == [("error", "hel")]
+
+
+def test_a_drained_graph_is_paused(captured):
+    with pytest.raises(GraphDrained), misstep.agent("clerk"):
+        raise GraphDrained
+    assert captured.step("clerk").status == "paused"

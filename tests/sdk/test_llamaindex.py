@@ -7,6 +7,7 @@ from llama_index.core.query_engine import RetrieverQueryEngine
 from llama_index.core.response_synthesizers import Generation
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import NodeWithScore, TextNode
+from llama_index.core.tools import FunctionTool
 
 import misstep
 from examples.llamaindex_agent import ask
@@ -67,3 +68,8 @@ def test_a_stream_lasts_until_it_is_read(captured):
     assert not captured.steps
     last = list(stream)[-1]
     assert [step.output for step in captured.steps] == [last.text]
+
+
+def test_a_tool_keeps_arguments_however_they_are_passed(captured):
+    FunctionTool.from_defaults(lambda a, b: a + b, name="add")(1, b=2)
+    assert captured.step("add").input == {"args": [1], "b": 2}

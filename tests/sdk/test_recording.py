@@ -1,11 +1,12 @@
 import asyncio
+import functools
 import inspect
 import random
 
 import pytest
 
 import misstep
-from misstep import live
+from misstep import guards, live
 from misstep.model import Context, Decision, Feedback, Option, Usage
 from misstep.testing import capture
 from misstep.wrapping import intercept_tools
@@ -169,3 +170,32 @@ def test_usage_hooks_and_run_state_work_without_init(monkeypatch):
             with misstep.step("think"):
                 misstep.usage(5)
     assert root.run.state == {"spent": 10}
+
+
+def test_a_plain_function_that_returns_a_coroutine_lasts_until_that_ends(captured):
+    async def fetch():
+        misstep.record(purpose="Find it.")
+        raise ConnectionError
+
+    with pytest.raises(ConnectionError):
+        asyncio.run(misstep.tool(functools.wraps(fetch)(lambda: fetch()))())
+    assert (captured.step("fetch").status, captured.step("fetch").purpose) == ("error", "Find it.")
+
+
+def test_a_thumb_is_a_score(captured):
+    misstep.feedback("t", False)
+    assert captured.updates[0].trace.feedback.score == 0
+
+
+def test_recording_a_decision_does_not_raise_when_a_limit_has_run_out(captured):
+    with misstep.agent("run"), guards.budget(1):
+        guards.spend(5)
+        misstep.decide("route", "give up")
+    assert captured.step("route").decision.choice == "give up"
+
+
+def test_equal_calls_look_equal_whatever_the_addresses_of_their_arguments(captured):
+    call = misstep.tool(lambda callback: None)
+    for callback in [lambda: None for _ in range(2)]:
+        call(callback)
+    assert captured.steps[0].input == captured.steps[1].input

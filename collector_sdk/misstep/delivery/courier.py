@@ -98,13 +98,16 @@ class Courier:
         self.failures = 0
         return True
 
-    def _send(self, parcel: Parcel) -> None:
+    def _send(self, parcel: Parcel, is_whole: bool = True) -> None:
         try:
             self.transport.send(parcel)
         except Refused as refusal:
+            if is_whole:
+                # What refuses an empty parcel too, as a TLS port does plain HTTP, says nothing of the steps.
+                self.transport.send(Parcel())
             if parcel.count > 1:
                 for half in parcel.halves():
-                    self._send(half)
+                    self._send(half, is_whole=False)
             else:
                 self._drop("refused", parcel.count, f"The server refused a step: {refusal}")
 

@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Mapping
-from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -29,8 +28,12 @@ class KafkaTransport:
         servers, _, self._topic = endpoint.removeprefix("kafka://").rstrip("/").partition("/")
         if not servers or not self._topic:
             raise ValueError(f"A Kafka endpoint is kafka://host:port[,host:port]/topic, not {endpoint!r}.")
-        if find_spec("kafka") is None:
-            raise ImportError("A kafka:// endpoint needs the extra: pip install 'misstep[kafka]'")
+        try:
+            from kafka import KafkaProducer
+        except ImportError as error:
+            raise ImportError("A kafka:// endpoint needs the extra: pip install 'misstep[kafka]'") from error
+        if unknown := options.keys() - KafkaProducer.DEFAULT_CONFIG.keys():
+            raise ValueError(f"kafka-python's producer has no option {min(unknown)!r}.")
         if compress is None:
             compress = not all(
                 is_loopback(urlsplit(f"//{each}").hostname or "") for each in servers.split(",")
@@ -88,6 +91,11 @@ def _open_producer(options: dict[str, Any]) -> Any:
             # A forked child shares the parent's sockets, and has no thread that would finish a flush.
             if os.getpid() == owner:
                 super().close(*args, **kwargs)
+
+        def flush(self, timeout: float | None = None) -> None:
+            # `close(0)` flushes first. With anything unsent that would raise, and leave its thread running.
+            if timeout != 0:
+                super().flush(timeout)
 
     producer = Producer(**options)
     # Its own exit hook would close it before ours has sent the last steps.

@@ -27,7 +27,7 @@ class Sealer:
     def __init__(self, settings: Settings) -> None:
         self._redactor = None
         if settings["redact"]:
-            key = settings["redaction_key"] or host_key(Path(settings["state_dir"]).expanduser())
+            key = settings["redaction_key"] or host_key(Path(settings["state_dir"]))
             self._redactor = Redactor(
                 key.encode() if isinstance(key, str) else key, settings["redaction_rules"]
             )

@@ -52,13 +52,13 @@ class Sender:
         self._thread: threading.Thread | None = None
         self._closed = False
         endpoint = self._settings["endpoint"].rstrip("/")
-        folder = Path(self._settings["state_dir"]).expanduser() / "spool-1"
+        folder = Path(self._settings["state_dir"], "spool-1")
         spool = Spool(folder / sha256(endpoint.encode()).hexdigest()[:16], self._settings["spool_bytes"])
         self._courier = Courier(_open_transport(self._settings), spool)
 
     def add(self, item: Step | Update, size: int, run: Run | None = None) -> None:
+        self._bytes += size  # First, so that another thread's flush never finds more queued than counted.
         self._queue.append((item, size))
-        self._bytes += size
         if self._bytes > self._wake_at:
             self._wake_at = self._limit
             self._wake()

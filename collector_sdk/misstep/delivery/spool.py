@@ -1,6 +1,7 @@
 """Keeps unsent parcels on disk, where a later or neighbouring process finds them too."""
 
 import os
+import re
 import threading
 import time
 from collections import deque
@@ -18,6 +19,7 @@ _MEMORY_BYTES = 32 << 20
 _RESCAN_SECONDS = 2.0
 # A process id can be reused, so a file is anyone's after this long.
 _ABANDONED_NS = 120 * 10**9
+_FILE_NAME = re.compile(r"[0-9]+-[0-9]{1,9}-([0-9]+)\.json")
 
 
 class Entry(NamedTuple):
@@ -33,7 +35,6 @@ class Spool:
 
     def __init__(self, folder: Path, limit: int) -> None:
         self._folder, self._limit = folder, limit
-        self._draft = folder / f"{os.getpid()}.draft"
         self._lock = threading.RLock()
         self._entries: deque[Entry] = deque()
         self._bytes = 0
@@ -48,7 +49,8 @@ class Spool:
         content = msgspec.json.encode(parcel)
         size = len(content)
         with self._lock:
-            self.scan()
+            if not self._next_scan:
+                self.scan()
             if parcel.count and self._bytes + size > self._limit:
                 return False
             entry = Entry(f"{time.time_ns()}-{os.getpid()}-{size}.json", size)
@@ -66,18 +68,19 @@ class Spool:
 
     def scan(self, now: bool = False) -> None:
         """Takes over the files of processes that have ended, and counts everyone's against the limit."""
-        with self._lock, suppress(OSError):
-            if not now and time.monotonic() < self._next_scan:
-                return
-            self._next_scan = time.monotonic() + _RESCAN_SECONDS
-            known = {entry.name for entry in self._entries}
-            self._bytes = self._in_memory
-            for path in sorted(self._folder.glob("*-*-*.json")):
-                with suppress(ValueError):
-                    written_ns, pid, size = map(int, path.stem.split("-"))
-                    self._bytes += size
-                    if path.name not in known and _is_abandoned(written_ns, pid):
-                        self._entries.append(Entry(path.name, size))
+        if not now and time.monotonic() < self._next_scan:
+            return
+        self._next_scan = time.monotonic() + _RESCAN_SECONDS
+        # Callers wait for the lock, and after a long outage there are many files.
+        files = self._list_files()
+        with self._lock:
+            entries = list(self._entries)
+        known = {entry.name for entry in entries}
+        abandoned = [file for file in files if file.name not in known and _is_abandoned(file.name)]
+        total = sum(file.size for file in files)
+        with self._lock:
+            self._entries += abandoned
+            self._bytes = total + self._in_memory
 
     def oldest(self) -> tuple[list[Entry], list[Parcel | None]]:
         """As many entries as fill one parcel, and what each holds: `None` if it is damaged."""
@@ -108,8 +111,19 @@ class Spool:
     def _write(self, name: str, content: bytes) -> None:
         if not self._folder.is_dir():
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._draft.write_bytes(content)
-        self._draft.rename(self._folder / name)
+        draft = self._folder / f"{name}.draft"
+        try:
+            draft.write_bytes(content)
+            draft.rename(self._folder / name)
+        except OSError:
+            draft.unlink(missing_ok=True)
+            raise
+
+    def _list_files(self) -> list[Entry]:
+        with suppress(OSError):
+            matches = map(_FILE_NAME.fullmatch, sorted(os.listdir(self._folder)))  # noqa: PTH208 - far faster
+            return [Entry(match[0], int(match[1])) for match in matches if match]
+        return []
 
     def _read(self, entry: Entry) -> Parcel | None:
         try:
@@ -120,7 +134,8 @@ class Spool:
             return None
 
 
-def _is_abandoned(written_ns: int, pid: int) -> bool:
+def _is_abandoned(name: str) -> bool:
+    written_ns, pid = map(int, name.split("-")[:2])
     # On Windows, signal 0 is no harmless probe.
     if pid == os.getpid() or os.name != "posix" or time.time_ns() - written_ns > _ABANDONED_NS:
         return True

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Lock
+from threading import RLock
 from typing import Self
 
 from misstep.guards.errors import Unavailable, require
@@ -19,16 +19,18 @@ class Pool:
     def __init__(self, slots: int) -> None:
         self._free = slots
         self._queue: deque[Signal] = deque()
-        self._lock = Lock()
+        # Re-entrant, since the garbage collector can close a generator that holds a slot at any point.
+        self._lock = RLock()
 
     def take(self) -> Signal | None:
         """None if a slot was free; otherwise a place in the queue."""
         with self._lock:
-            if self._free:
-                self._free -= 1
-                return None
-            self._queue.append(signal := Signal())
-            return signal
+            signal = None if self._free else Signal()
+            if signal and not self._free:  # Making it may have set off a collection.
+                self._queue.append(signal)
+                return signal
+            self._free -= 1
+            return None
 
     def release(self) -> None:
         with self._lock:

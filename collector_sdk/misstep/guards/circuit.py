@@ -1,6 +1,6 @@
 """The three states of a circuit breaker."""
 
-from threading import Lock
+from threading import RLock
 from typing import Literal
 
 from misstep.guards import clock
@@ -16,7 +16,7 @@ class Circuit:
 
     def __init__(self, threshold: int, first_pause: float, longest_pause: float) -> None:
         self._threshold, self._first_pause, self._longest_pause = threshold, first_pause, longest_pause
-        self._lock = Lock()
+        self._lock = RLock()  # The garbage collector can close a guarded generator at any point.
         self._era = self._failures = 0
         self._state: State = "closed"
         self._next_probe = self._pause = 0.0

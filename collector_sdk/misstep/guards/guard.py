@@ -7,7 +7,7 @@ from functools import wraps
 from typing import Any, Generic, TypeVar, cast
 
 from misstep import propagation
-from misstep.generators import Turns, relay_async_generator, relay_generator
+from misstep.generators import Turns, owned, relay_async_generator, relay_generator
 from misstep.guards.frames import Frame
 from misstep.live import current_step, guard_scope
 from misstep.wrapping import is_async
@@ -121,7 +121,7 @@ class BlockGuard(Guard, Generic[T]):
 
     def _async_generator(self, function: Function, name: str) -> Function:
         async def call(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-            async with self._frame(name) as frame, aclosing(function(*args, **kwargs)) as items:
+            async with self._frame(name) as frame, aclosing(owned(function(*args, **kwargs))) as items:
                 async for item in items:
                     frame.pause()
                     yield item

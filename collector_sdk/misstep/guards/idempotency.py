@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, Callable, Generator
 from contextlib import aclosing, closing
 from typing import Any, overload
 
+from misstep.generators import owned
 from misstep.guards.frames import note, own_run
 from misstep.guards.guard import F, Function, Guard
 from misstep.guards.keys import Arguments, Handle, Identity, value_key
@@ -121,7 +122,7 @@ class Idempotent(Guard):
                 for item in _reuse(earlier, name):
                     yield item
                 return
-            async with aclosing(function(*args, **kwargs)) as generator:
+            async with aclosing(owned(function(*args, **kwargs))) as generator:
                 async for item in generator:
                     if mine:
                         items.append(private_copy(item))

@@ -31,7 +31,12 @@ class Partitions(Generic[T]):
         """Guards made alike under one name are one guard, so a block can make its guard in place."""
         if name is None:
             return self
-        return _named.setdefault((name, getattr(self._per, "__code__", self._per), *options), self)
+        first = _named.setdefault((name, getattr(self._per, "__code__", self._per), *options), self)
+        if not callable(self._per):
+            return first
+        # The states are shared, but not the function, which may close over this caller's own key.
+        self._keyed, self._lock = first._keyed, first._lock
+        return self
 
     def mine(self) -> T:
         per = self._per

@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, Generator
 from contextlib import aclosing, closing
 from typing import Any
 
+from misstep.generators import owned
 from misstep.guards.guard import Function
 
 _EMPTY = object()
@@ -24,8 +25,8 @@ def primed(function: Function) -> Function:
 
 def primed_async(function: Function) -> Function:
     async def start(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        generator = function(*args, **kwargs)
-        return _continue_async(generator, await anext(generator, _EMPTY))
+        generator = owned(function(*args, **kwargs))
+        return owned(_continue_async(generator, await anext(generator, _EMPTY)))
 
     return start
 

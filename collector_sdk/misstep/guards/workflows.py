@@ -13,7 +13,7 @@ from misstep.guards.guard import BlockGuard
 from misstep.guards.handles import Handles
 from misstep.guards.memo import Memo
 from misstep.recorder import recorder
-from misstep.settings import default_state_dir
+from misstep.settings import state_dir
 
 _LONGEST_KEEP = 100 * 365 * 86400
 # Blocks that are open under one id at the same time share their running calls.
@@ -59,7 +59,7 @@ class Workflow(BlockGuard[Visit]):
 
     def _frame(self, name: str | None) -> Visit:
         # Looked up on entry, since a decorator is usually made before `init` is called.
-        root = self._directory or _absolute(Path(recorder.state_dir or default_state_dir(), "checkpoints"))
+        root = self._directory or Path(state_dir(recorder.state_dir), "checkpoints")
         return Visit(Checkpoints(root, self._id, self._keep))
 
 
@@ -73,8 +73,5 @@ def workflow(
     if not isinstance(workflow_id, str | int | UUID) or not str(workflow_id).strip():
         raise ValueError(f"A workflow needs an id that is its own, such as an order's, not {workflow_id!r}.")
     require("keep", keep, 0)
-    return Workflow(str(workflow_id), min(keep, _LONGEST_KEEP), _absolute(directory) if directory else None)
-
-
-def _absolute(path: str | PathLike[str]) -> Path:
-    return Path(path).expanduser().absolute()
+    root = Path(directory).expanduser().absolute() if directory else None
+    return Workflow(str(workflow_id), min(keep, _LONGEST_KEEP), root)

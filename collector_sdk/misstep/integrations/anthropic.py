@@ -71,7 +71,8 @@ def count_tokens(usage: Any, step: LiveStep) -> None:
 
 def _blocks(turn: Any, kind: str) -> list[Any]:
     content = field(turn, "content")
-    return [block for block in content if field(block, "type") == kind] if isinstance(content, list) else []
+    blocks = content if isinstance(content, list | tuple) else []
+    return [block for block in blocks if field(block, "type") == kind]
 
 
 def _message(turn: Any) -> Message:

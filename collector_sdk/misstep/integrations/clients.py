@@ -36,39 +36,35 @@ def instrument(client: C, dialects: Mapping[str, Callable[[], Dialect]]) -> C:
     request, copy = target.request, target.copy
 
     def send(cast_to: Any, options: Any, *args: Any, **kwargs: Any) -> Any:
-        check_limits()
         if (call := _begin(options, dialects)) is None:
             return request(cast_to, options, *args, **kwargs)
-        try:
+        with call.ending_at_error():
             return call.follow(request(cast_to, options, *args, **kwargs))
-        except BaseException as error:
-            call.end(error)
-            raise
 
     async def send_async(cast_to: Any, options: Any, *args: Any, **kwargs: Any) -> Any:
-        check_limits()
         if (call := _begin(options, dialects)) is None:
             return await request(cast_to, options, *args, **kwargs)
-        try:
+        with call.ending_at_error():
             return call.follow(await request(cast_to, options, *args, **kwargs))
-        except BaseException as error:
-            call.end(error)
-            raise
 
     target.request = wraps(request)(send_async if inspect.iscoroutinefunction(request) else send)
     target.copy = target.with_options = lambda **options: instrument(copy(**options), dialects)
     return client
 
 
-@faults.shielded
 def _begin(options: Any, dialects: Mapping[str, Callable[[], Dialect]]) -> "_Call | None":
-    path, body = options.url.partition("?")[0], options.json_data
+    check_limits()
+    path, body = str(options.url).partition("?")[0], options.json_data
     dialect = next((make() for ending, make in dialects.items() if path.endswith(ending)), None)
     if dialect is None or not isinstance(body, dict) or options.method.lower() != "post":
         return None
-    step = LiveStep(f"chat {body.get('model', '')}".strip(), "llm", current())
-    step.record(model=body.get("model"), input=dialect.messages(body) if recorder.sink else None)
-    return _Call(step, dialect)
+    # Anthropic's client has not yet read an iterator of messages, and must still find them.
+    body |= {name: list(value) for name, value in body.items() if isinstance(value, Iterator)}
+    call = _Call(LiveStep(f"chat {body.get('model', '')}".strip(), "llm", current()), dialect)
+    call.read_request(body)
+    if callable(getattr(options, "post_parser", None)):
+        options.post_parser = call.before(options.post_parser)
+    return call
 
 
 class _Call:
@@ -77,6 +73,21 @@ class _Call:
     def __init__(self, step: LiveStep, dialect: Dialect) -> None:
         self._step, self._dialect = step, dialect
         self._reading = False
+        self._unparsed: Any = None
+
+    @faults.shielded
+    def read_request(self, body: dict[str, Any]) -> None:
+        if recorder.sink:
+            self._step.record(model=body.get("model"), input=self._dialect.messages(body))
+
+    def before(self, parse: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """A reply that does not fit its schema was still paid for, and shows what went wrong."""
+
+        def keep_and_parse(reply: Any) -> Any:
+            self._unparsed = reply
+            return parse(reply)
+
+        return keep_and_parse
 
     def follow(self, reply: Any) -> Any:
         self._follow(reply)
@@ -87,9 +98,17 @@ class _Call:
             self._read(reply)
             self._step.end(error)
 
+    @contextmanager
+    def ending_at_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self.end(error)
+            raise
+
     @faults.shielded
     def _read(self, reply: Any) -> None:
-        if reply := reply or self._dialect.streamed():
+        if reply := reply or self._unparsed or self._dialect.streamed():
             self._dialect.read(reply, self._step)
 
     @faults.shielded
@@ -112,7 +131,12 @@ class _Call:
         parse = response.parse
 
         async def parse_async(**options: Any) -> Any:
-            return follow_once(await parse(**options))
+            with self.ending_at_error():
+                return follow_once(await parse(**options))
+
+        def parse_sync(**options: Any) -> Any:
+            with self.ending_at_error():
+                return follow_once(parse(**options))
 
         def follow_once(reply: Any) -> Any:
             del response.parse
@@ -121,8 +145,9 @@ class _Call:
                 reply._misstep_response = response  # Its collection would end the step.
             return reply
 
-        is_async = inspect.iscoroutinefunction(parse)
-        response.parse = parse_async if is_async else lambda **options: follow_once(parse(**options))
+        response.parse = parse_async if inspect.iscoroutinefunction(parse) else parse_sync
+        if hasattr(response, "close"):
+            response.close = self._closing(response.close)
 
     def _closing(self, close: Callable[[], Any]) -> Callable[[], Any]:
         def end_and_close() -> Any:
@@ -157,9 +182,6 @@ class _Call:
     @contextmanager
     def _read_to_the_end(self) -> Iterator[None]:
         self._reading = True
-        try:
+        with self.ending_at_error():
             yield
-        except BaseException as error:
-            self.end(error)
-            raise
         self.end()

@@ -18,7 +18,7 @@ class OpenSteps:
 
     def parent(self, parent_id: Hashable) -> LiveStep | None:
         """The framework's parent, or a step that the user's own code has opened beneath it."""
-        theirs, innermost = self._steps.get(parent_id, (None, False))[0], current()
+        theirs, innermost = self.nearest(parent_id), current()
         ancestor = innermost
         while ancestor is not None and ancestor is not theirs and ancestor not in self._entered:
             ancestor = ancestor.parent
@@ -34,6 +34,10 @@ class OpenSteps:
 
     def pass_over(self, run_id: Hashable, parent: LiveStep | None) -> None:
         self._remember(run_id, parent, owned=False)
+
+    def nearest(self, run_id: Hashable) -> LiveStep | None:
+        """The run's step, or its ancestor's if it was passed over."""
+        return self._steps.get(run_id, (None, False))[0]
 
     def get(self, run_id: Hashable) -> LiveStep | None:
         step, owned = self._steps.get(run_id, (None, False))

@@ -8,17 +8,22 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.documents import Document
 from langchain_core.messages import BaseMessage, ToolMessage
 from langchain_core.outputs import LLMResult
+from langchain_core.runnables.config import var_child_runnable_config
 
 from misstep import faults
 from misstep.fields import assign
 from misstep.integrations.frameworks import OpenSteps
 from misstep.integrations.messages import Message, field, finish_reason, message, plain, thinking, tool_call
 from misstep.integrations.openai import count_tokens
-from misstep.live import LiveStep
+from misstep.live import LiveStep, framework_steps
 
 # These nodes are parts of one agent. A node with any other name is taken to be an agent itself.
 _AGENT_PARTS = ("agent", "model", "call_model", "chatbot", "llm", "tool", "tools", "__start__")
+_REASONS = (("finish_reason",), ("stop_reason",), ("done_reason",), ("incomplete_details", "reason"))
 _open = OpenSteps()
+framework_steps.append(
+    lambda: _open.nearest(field(var_child_runnable_config.get(), "callbacks", "parent_run_id"))
+)
 
 
 class MisstepHandler(BaseCallbackHandler):
@@ -101,7 +106,15 @@ class MisstepHandler(BaseCallbackHandler):
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
         _open.end(run_id, error)
 
-    on_llm_error = on_tool_error = on_retriever_error = on_chain_error
+    @faults.shielded
+    def on_llm_error(self, error: BaseException, *, run_id: UUID, **details: Any) -> None:
+        """A stream that broke, or that its reader left, comes with what it had said."""
+        step, response = _open.get(run_id), details.get("response")
+        if step and response and any(each.text for choices in response.generations for each in choices):
+            _read_reply(response, step)
+        _open.end(run_id, error)
+
+    on_tool_error = on_retriever_error = on_chain_error
 
 
 def _name(serialized: Any, details: dict[str, Any]) -> str:
@@ -121,6 +134,7 @@ def _begin_model(serialized: Any, run_id: UUID, details: dict[str, Any]) -> Live
     return step
 
 
+@faults.shielded
 def _read_reply(response: LLMResult, step: LiveStep) -> None:
     for generation in [each for choices in response.generations for each in choices][:1]:
         said = field(generation, "message")
@@ -129,7 +143,7 @@ def _read_reply(response: LLMResult, step: LiveStep) -> None:
             output=generation.text if said is None else _message(said),
             reasoning=thinking(field(said, "content"))
             or field(said, "additional_kwargs", "reasoning_content"),
-            finish_reason=finish_reason(about.get("finish_reason") or about.get("stop_reason")),
+            finish_reason=finish_reason(next(filter(None, (field(about, *path) for path in _REASONS)), None)),
             model=about.get("model_name"),
         )
         if usage := field(said, "usage_metadata"):

@@ -104,7 +104,7 @@ def _kind(span_id: str, instance: Any) -> str | None:
 
 def _input(kind: str, call: inspect.BoundArguments) -> Any:
     if kind == "tool":
-        return call.kwargs or list(call.args)
+        return {"args": call.args, **call.kwargs} if call.args else call.kwargs
     if start := call.arguments.get("start_event"):
         return str(asked) if (asked := start.get("user_msg")) else dict(start.items()) | start.model_dump()
     first = call.args[0] if call.args else None

@@ -14,12 +14,14 @@ _FINISH_REASONS = {
     "max_tokens": "length",
     "max_output_tokens": "length",
     "model_context_window_exceeded": "length",
+    "max_messages": "length",
+    "reasoning_deadline_exceeded": "length",
     "tool_use": "tool_calls",
     "function_call": "tool_calls",
     "refusal": "content_filter",
     "safety": "content_filter",
 }
-_TEXT_PARTS = ("text", "input_text", "output_text")
+_TEXT_PARTS = ("text", "input_text", "output_text", "refusal")
 _PARTS_KEPT_ELSEWHERE = ("tool_use", "tool_call", "tool_result", "thinking", "redacted_thinking", "reasoning")
 
 
@@ -53,8 +55,12 @@ def plain(content: Any) -> Any:
         return "" if content is None else content
     parts = [part for part in content if field(part, "type") not in _PARTS_KEPT_ELSEWHERE]
     if all(isinstance(part, str) or field(part, "type") in _TEXT_PARTS for part in parts):
-        return "".join(part if isinstance(part, str) else field(part, "text") or "" for part in parts)
+        return "".join(map(_text, parts))
     return parts
+
+
+def _text(part: Any) -> str:
+    return part if isinstance(part, str) else field(part, "text") or field(part, "refusal") or ""
 
 
 def thinking(content: Any) -> str | None:
