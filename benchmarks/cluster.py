@@ -1,4 +1,4 @@
-"""Cluster ingest: a worker's CPU for each step, and the rate beside each server's bare bulk rate.
+"""Cluster mode: CPU and disk for each step, the rates beside each server's own, and the time of each DAG.
 
 It needs the servers of `make cluster-up`, and uses topics and indices of its own.
 """
@@ -11,31 +11,32 @@ import secrets
 import subprocess
 import sys
 import time
-import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 
 import httpx
-import msgspec
 import psutil
-from kafka import KafkaProducer
 
+from benchmarks.cluster_bare import print_bare_rates, seconds
 from benchmarks.ingest_workload import Workload
+from deploy.local.airflow import MISSTEP, run_dag
 from deploy.local.stack import Stack
-from misstep.model import Batch, Fragment
-from misstep_api.graph_source import StoreSource
+from misstep_analysis.backlog import diagnose_pending
 from misstep_api.server import running_server
 from misstep_api.wiring import Services, open_services
 from misstep_ingest.kafka.settings import KafkaSettings
 from misstep_ingest.kafka.topics import Topics
-from misstep_storage.batching import batched
-from misstep_storage.codec import pack
+from misstep_storage.cold.archive import Archive
+from misstep_storage.cold.tiering import restore
 from misstep_storage.contract import TraceFilter
-from misstep_storage.elastic.connection import Action, Connection
+from misstep_storage.elastic.connection import Connection
 from misstep_storage.elastic.settings import SearchSettings
-from misstep_storage.graph.contract import GraphLimits
-from misstep_storage.graph.neo4j.graph import Neo4jGraph
-from misstep_storage.graph.neo4j.settings import Neo4jSettings
-from misstep_storage.words import fragment_terms
+
+_JOBS_OF_DAG = {
+    "analysis": ("diagnosis", "analysis"),
+    "report": ("analysis", "report"),
+    "tiering": ("tiering",),
+}
 
 
 @contextlib.contextmanager
@@ -49,13 +50,7 @@ def worker(settings: dict[str, str], consumer: str) -> Iterator[Callable[[], flo
             process.terminate()
 
 
-def seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
-
-
-def through_misstep(services: Services, settings: dict[str, str], steps: int) -> None:
+def print_rates(services: Services, settings: dict[str, str], steps: int) -> None:
     kafka = services.configured(KafkaSettings, "MISSTEP_KAFKA_")
     topics, workload = Topics(kafka), Workload()
     warm_up, measured = list(workload.requests(steps // 2)), list(workload.requests(steps))
@@ -86,47 +81,60 @@ def through_misstep(services: Services, settings: dict[str, str], steps: int) ->
         print(f"Misstep, {stage}: {steps / (moment - began):,.0f} steps/s")
 
 
-def bare(services: Services, steps: int) -> None:
-    """Each server alone, given the same content ready-made."""
-    trace_ids = [summary.trace_id for summary in services.store.summaries(TraceFilter(), steps // 20)]
-    fragments = [stored.content for stored in services.store.read(trace_ids)]
-    kafka = services.configured(KafkaSettings, "MISSTEP_KAFKA_")
-    producer = KafkaProducer(**kafka.client_options(), compression_type="zstd", batch_size=2**19, linger_ms=5)
-    values = [msgspec.json.encode(Batch(steps=fragment.steps)) for fragment in fragments]
-    taken = {
-        "Kafka": seconds(lambda: ([producer.send(kafka.topic, value) for value in values], producer.flush()))
-    }
-    producer.close()
+def print_dag_times(stack: Stack, services: Services, settings: dict[str, str]) -> None:
+    """Each side has the same work: every trace to diagnose, a report on them, or every trace to move."""
+    store, settings = services.store, {**settings, "MISSTEP_HOT_DAYS": "0"}
+
+    def run_jobs(names: Iterable[str]) -> None:
+        for name in names:
+            subprocess.run(
+                [MISSTEP, "job", name], env={**os.environ, **settings}, check=True, capture_output=True
+            )
+
+    def make_hot() -> None:
+        restore(store, [summary.trace_id for summary in store.summaries(TraceFilter())], lambda _: None)
+        diagnose_pending(store)
+
+    run_jobs(["analysis"])
+    for dag, prepare in (("analysis", store.mark_all_pending), ("report", list), ("tiering", make_hot)):
+        prepare()
+        direct = seconds(functools.partial(run_jobs, _JOBS_OF_DAG[dag]))
+        prepare()
+        in_airflow = seconds(functools.partial(run_dag, stack, dag, settings))
+        print(f"{dag} DAG: {in_airflow:.1f} s by `airflow dags test`, {direct:.1f} s by `misstep job`")
+
+
+def print_hot_sizes(stack: Stack, services: Services, steps: int) -> None:
+    """Of one copy."""
+    topic = services.configured(KafkaSettings, "MISSTEP_KAFKA_").topic
+    logs = stack.directory("kafka").glob(f"data/{topic}*/*.log")
+    print(f"disk, Kafka: {_size(logs) / steps:.0f} bytes a step")
 
     search = services.configured(SearchSettings, "MISSTEP_SEARCH_")
-    single_steps = [Fragment(fragment.trace_id, [step]) for fragment in fragments for step in fragment.steps]
-    for unit, pieces in (("fragment", fragments), ("step", single_steps)):
-        index, connection = f"{search.index_prefix}-steps-bare-{unit}", Connection(search)
-        actions = [
-            Action(
-                "index",
-                index,
-                str(number),
-                {"trace_id": piece.trace_id, "terms": fragment_terms(piece), "body": pack(piece)},
-            )
-            for number, piece in enumerate(pieces)
-        ]
-        taken[f"search server, a document a {unit}"] = seconds(functools.partial(connection.bulk, actions))
+    with contextlib.closing(Connection(search)) as connection:
+        for kind in ("steps", "traces"):
+            index = f"{search.index_prefix}-{kind}*"
+            for operation in ("_flush", "_forcemerge?max_num_segments=1", "_flush", "_refresh"):
+                connection.on_every_shard(index, operation)
+            size = connection.request("GET", f"/{index}/_stats/store")["_all"]["primaries"]["store"]
+            print(f"disk, search server's {kind}: {size['size_in_bytes'] / steps:.0f} bytes a step")
 
-    graphs = {
-        graph.trace["trace_id"]: graph
-        for ids in batched(trace_ids, 200)
-        for graph in StoreSource(services.store).graphs(ids)
-    }
-    source = types.SimpleNamespace(graphs=lambda ids: [graphs[key] for key in ids if key in graphs])
-    neo4j = Neo4jGraph(services.configured(Neo4jSettings, "MISSTEP_NEO4J_"), source, GraphLimits())
-    held, graphs = graphs, {}
-    neo4j.refresh(trace_ids)  # Removes them, so that the timed run only creates.
-    graphs = held
-    taken["Neo4j"] = seconds(lambda: neo4j.refresh(trace_ids))
-    neo4j.close()
-    for server, duration in taken.items():
-        print(f"bare {server}: {steps / duration:,.0f} steps/s")
+    # Its files are complete only once it has stopped. They hold whatever else this stack was sent, too.
+    stack.stop("neo4j")
+    size = _size(stack.directory("neo4j").glob("data/databases/neo4j/**/*"))
+    print(f"disk, Neo4j: {size / steps:.0f} bytes a step")
+    stack.start("neo4j")
+    stack.wait_until_ready("neo4j")
+
+
+def print_cold_size(archive: Archive) -> None:
+    names = archive.objects.names("")
+    steps = sum(len(copy.steps) for name in names for copy in archive.read(name))
+    print(f"disk, S3: {sum(len(archive.objects.get(name)) for name in names) / steps:.0f} bytes a step")
+
+
+def _size(paths: Iterable[Path]) -> int:
+    return sum(path.stat().st_size for path in paths if path.is_file())
 
 
 def main() -> None:
@@ -135,11 +143,20 @@ def main() -> None:
     steps = parser.parse_args().steps
     stack = Stack.load() or sys.exit("Start the servers first: make cluster-up")
     name = f"bench_{secrets.token_hex(4)}"
-    settings = {**stack.settings, "MISSTEP_SEARCH_INDEX_PREFIX": name, "MISSTEP_KAFKA_TOPIC": name}
+    settings = {
+        **stack.settings,
+        "MISSTEP_SEARCH_INDEX_PREFIX": name,
+        "MISSTEP_KAFKA_TOPIC": name,
+        "MISSTEP_S3_URL": f"{stack.settings['MISSTEP_S3_URL']}/{name}",
+    }
     print(f"{steps:,} steps of 1 KB, 20 a trace, after a warm-up; everything shares {os.cpu_count()} cores")
     with open_services(settings, port=0, scheduler=False) as services:
-        through_misstep(services, settings, steps)
-        bare(services, steps)
+        print_rates(services, settings, steps)
+        stored = sum(summary.step_count for summary in services.store.summaries(TraceFilter()))
+        print_hot_sizes(stack, services, stored)
+        print_bare_rates(services, steps)
+        print_dag_times(stack, services, settings)
+        print_cold_size(services.archive)
 
 
 if __name__ == "__main__":

@@ -117,18 +117,18 @@ services:
       test: [CMD, wget, -qO-, "http://127.0.0.1:7474"]
 
   minio:
-    image: minio/minio:RELEASE.2025-01-20T14-49-07Z
+    build: {context: .., dockerfile: deploy/Dockerfile, target: minio}
     restart: unless-stopped
-    entrypoint: [sh, -c, "mkdir -p /data/misstep && exec minio server /data"]
     environment:
       MINIO_ROOT_USER: misstep
       MINIO_ROOT_PASSWORD: ${S3_PASSWORD:?}
       MINIO_BROWSER: "off"
       MINIO_UPDATE: "off"
+      MINIO_CALLHOME_ENABLE: "off"
     volumes: ["minio:/data"]
     healthcheck:
       <<: *patience
-      test: [CMD, mc, ready, local]
+      test: [CMD, curl, -fsS, "http://127.0.0.1:9000/minio/health/ready"]
 
 volumes:
   kafka:

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from deploy.local import downloads
@@ -50,3 +51,19 @@ def airflow(stack: Stack) -> None:
             "airflow-dags": Process([program, "dag-processor"], environment, "Starting the Dag Processor"),
         }
     )
+
+
+def run_dag(stack: Stack, name: str, settings: Mapping[str, str]) -> None:
+    """Runs `misstep_NAME` once by `airflow dags test`, with those settings over the stack's."""
+    scheduler = stack.processes["airflow-scheduler"]
+    done = subprocess.run(
+        [scheduler.command[0], "dags", "test", f"misstep_{name}"],
+        env={**os.environ, **scheduler.environment, **settings},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=250,
+        check=False,
+    )
+    if done.returncode or "state=success" not in done.stdout:
+        raise RuntimeError(f"the DAG misstep_{name} failed:\n{done.stdout[-5000:]}")

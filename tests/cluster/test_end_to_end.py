@@ -1,11 +1,9 @@
 """The whole way, on the stack's own topics and two workers."""
 
-import os
-import subprocess
-
 import pytest
 
 import misstep
+from deploy.local.airflow import run_dag
 from misstep_api.demo.clock import Clock
 from misstep_api.demo.traffic import serve_customers
 from misstep_storage.graph.cookbook import COOKBOOK
@@ -14,23 +12,6 @@ from tests.api.runs import call, every_item, fetch, listed
 pytestmark = pytest.mark.cluster
 
 RUNS = 200
-
-
-def start_dag(stack, name, **settings):
-    scheduler = stack.processes["airflow-scheduler"]
-    return subprocess.Popen(
-        [scheduler.command[0], "dags", "test", f"misstep_{name}"],
-        env={**os.environ, **scheduler.environment, **settings},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-    )
-
-
-def finish(dag):
-    output, _ = dag.communicate(timeout=250)
-    assert dag.returncode == 0, output[-5000:]
-    assert "state=success" in output
 
 
 def grouping(client):
@@ -53,7 +34,7 @@ def test_from_the_sdk_through_every_server_and_back(stack, deploy, client, servi
     finally:
         misstep.shutdown()
 
-    finish(start_dag(stack, "analysis"))
+    run_dag(stack, "analysis", {})
     patterns = grouping(cluster)
     assert len(listed(cluster)) == RUNS
     assert len(patterns) >= 4
@@ -71,7 +52,7 @@ def test_from_the_sdk_through_every_server_and_back(stack, deploy, client, servi
         ]
         assert answers[0]["rows"] == answers[1]["rows"] != [], recipe.title
 
-    finish(start_dag(stack, "report"))
+    run_dag(stack, "report", {})
     assert len(fetch(cluster, "reports")["items"]) == 1
 
     example = min(patterns[0][3])
@@ -81,7 +62,7 @@ def test_from_the_sdk_through_every_server_and_back(stack, deploy, client, servi
     for path in ("tools", "knowledge-gaps"):
         assert fetch(cluster, path)["items"] == fetch(client, path)["items"] != []
     before = fetch(cluster, f"traces/{example}")
-    finish(start_dag(stack, "tiering", MISSTEP_HOT_DAYS="0"))
+    run_dag(stack, "tiering", {"MISSTEP_HOT_DAYS": "0"})
     assert fetch(cluster, f"traces/{example}") == {**before, "cold": True}
     assert listed(cluster) == []
     assert call(cluster, "cypher", query="MATCH (s:Step) RETURN count(s)")["rows"] == [[0]]
