@@ -35,6 +35,10 @@ class Server:
     ready_seconds: float = 0.0
     peak_bytes: int = 0
 
+    def family(self) -> list[psutil.Process]:
+        parent = psutil.Process(self.process.pid)
+        return [parent, *parent.children(recursive=True)]
+
 
 def misstep_server(
     folder: Path, settings: dict[str, str] | None = None
@@ -70,14 +74,14 @@ def _running(
         began = time.perf_counter()
         quiet = subprocess.DEVNULL
         process = subprocess.Popen(command, env=inherited | settings, cwd=folder, stdout=quiet, stderr=quiet)
-        server, family = Server(process, client), psutil.Process(process.pid)
+        server = Server(process, client)
         try:
             _await_health(server, health)
             server.ready_seconds = time.perf_counter() - began
-            threading.Thread(target=_watch_memory, args=(server, family), daemon=True).start()
+            threading.Thread(target=_watch_memory, args=(server,), daemon=True).start()
             yield server
         finally:
-            children = family.children(recursive=True) if process.poll() is None else []
+            children = server.family()[1:] if process.poll() is None else []
             process.terminate()
             process.wait()
             for child in children:
@@ -96,9 +100,9 @@ def _await_health(server: Server, path: str) -> None:
     raise RuntimeError(f"{server.process.args!r} did not become ready")
 
 
-def _watch_memory(server: Server, family: psutil.Process) -> None:
+def _watch_memory(server: Server) -> None:
     with contextlib.suppress(psutil.NoSuchProcess):
-        members = [family, *family.children(recursive=True)]
+        members = server.family()
         while True:
             server.peak_bytes = max(server.peak_bytes, sum(member.memory_info().rss for member in members))
             time.sleep(0.05)

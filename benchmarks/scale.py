@@ -16,7 +16,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
-import psutil
 
 from benchmarks.ingest_servers import Server, misstep_server
 from benchmarks.scale_workload import STEPS, Runs
@@ -27,6 +26,24 @@ _SAMPLES = 40
 # Well under what each mode can take on two cores.
 _BUSY_STEPS_A_SECOND = {"embedded": 5000, "cluster": 1000}
 _CYPHER = "MATCH (s:Step {status: 'error'})-[:CALLS]->(t:Tool) RETURN t.name, count(s)"
+_COMMANDS = (
+    "--help",
+    "traces",
+    "trace run-1",
+    "patterns",
+    "search cannot",
+    "semantic-search cannot",
+    "compare run-1",
+    "tools",
+    "report",
+    "doctor",
+    "import 5000-runs.jsonl",
+    "analyze",
+    "diagnose 5000-runs.jsonl",
+    "export --since 24h",
+    "erase --yes --trace run-2",
+    "job tiering --partition 0",
+)
 _OTHER_PAGES = ("/traces", "/tools", "/routes", "/knowledge-gaps", "/cypher", "/ingestion")
 
 Reads = dict[str, Callable[[], str]]
@@ -48,14 +65,14 @@ def main() -> None:
             print(f"disk: {_disk_bytes(folder) / options.traces / STEPS:.0f} bytes a step")
         with misstep_server(folder, settings) as server:
             _measure(server, runs, options.traces, _BUSY_STEPS_A_SECOND[mode])
-        _time_commands({**settings, "MISSTEP_DATA_DIR": scratch})
+        _time_commands(runs, folder, settings)
 
 
 def _fill(server: Server, runs: Runs, traces: int) -> None:
     client, began = server.client, time.perf_counter()
 
     def report(stage: str) -> None:
-        cpu = sum(psutil.Process(server.process.pid).cpu_times()[:2])
+        cpu = sum(sum(member.cpu_times()[:2]) for member in server.family())
         print(
             f"{stage} after {time.perf_counter() - began:,.0f} s ({cpu:,.0f} s of the server's CPU)",
             flush=True,
@@ -150,19 +167,26 @@ def _ingest_and_analysis(client: httpx.Client, runs: Runs, fresh: Iterator[int],
         work.result()
 
 
-def _time_commands(settings: dict[str, str]) -> None:
-    for arguments in (
-        ["--help"],
-        ["traces"],
-        ["trace", "run-1"],
-        ["patterns"],
-        ["search", "cannot"],
-        ["analyze"],
-    ):
+def _time_commands(runs: Runs, folder: Path, settings: dict[str, str]) -> None:
+    unsent = range(10**8, 10**8 + 5000)
+    batches = (
+        unsent[start : start + _TRACES_A_REQUEST] for start in range(0, len(unsent), _TRACES_A_REQUEST)
+    )
+    (folder / "5000-runs.jsonl").write_bytes(b"\n".join(map(runs.batch, batches)))
+    # With no days hot, tiering has a whole partition to move.
+    environment = {**os.environ, **settings, "MISSTEP_DATA_DIR": str(folder), "MISSTEP_HOT_DAYS": "0"}
+    for arguments in _COMMANDS:
         began = time.perf_counter()
-        command = [sys.executable, "-m", "misstep_api", *arguments]
-        subprocess.run(command, env={**os.environ, **settings}, capture_output=True, check=True)
-        print(f"misstep {' '.join(arguments)}: {time.perf_counter() - began:.2f} s")
+        command = [sys.executable, "-m", "misstep_api", *arguments.split()]
+        subprocess.run(
+            command,
+            cwd=folder,
+            env=environment,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            check=True,
+        )
+        print(f"misstep {arguments}: {time.perf_counter() - began:.2f} s", flush=True)
 
 
 def _send(client: httpx.Client, runs: Runs, numbers: range) -> None:

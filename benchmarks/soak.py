@@ -5,8 +5,6 @@ import tempfile
 import time
 from pathlib import Path
 
-import psutil
-
 from benchmarks.ingest_servers import misstep_server
 from benchmarks.scale_workload import STEPS, Runs
 
@@ -27,7 +25,7 @@ def main() -> None:
     runs = Runs(seconds * _TRACES_A_SECOND)
     print(f"{_TRACES_A_SECOND * STEPS:,} steps and {len(_READS) + 1} reads a second, for {seconds} s")
     with tempfile.TemporaryDirectory() as folder, misstep_server(Path(folder)) as server:
-        client, process, began = server.client, psutil.Process(server.process.pid), time.monotonic()
+        client, began = server.client, time.monotonic()
         for second in range(seconds):
             first = second * _TRACES_A_SECOND
             client.post(
@@ -37,9 +35,11 @@ def main() -> None:
                 client.get(path).raise_for_status()
             time.sleep(max(began + second + 1 - time.monotonic(), 0))
             if second % 60 == 59:
+                held = [(one.memory_info().rss, one.num_threads(), one.num_fds()) for one in server.family()]
+                memory, threads, files = map(sum, zip(*held, strict=True))
+                minute = second // 60 + 1
                 print(
-                    f"minute {second // 60 + 1}: {process.memory_info().rss / 1e6:.0f} MB, "
-                    f"{process.num_threads()} threads, {process.num_fds()} open files",
+                    f"minute {minute}: {memory / 1e6:.0f} MB, {threads} threads, {files} open files",
                     flush=True,
                 )
         stored = client.post("/api/v1/analyze").raise_for_status().json()["runs"]
