@@ -92,6 +92,7 @@ def test_ordinary_text_is_left_alone(text):
         "<password>hunter2</password>",
         "{'api_keys': ['a1', 'hunter2']}",
         "{'credentials': {'user': 'ada', 'pins': [None, 7], 'key': 'hunter2'}}",
+        '{"note": "phone: [", "password": "hunter2"}',
         '{"password": ["", null, "hunter2"]}',
     ],
 )

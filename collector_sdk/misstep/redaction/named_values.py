@@ -30,6 +30,7 @@ _MEMBER = re.compile(
     rb"[\s,]*+(?:(?P<opening>[\[{]) | (?P<closing>[\]}]) | <\w+\#[a-p]+> | (?:%b)(?P<is_key>:)?)" % _SCALAR,
     re.VERBOSE,
 )
+_ANOTHER_NAME = re.compile(rb"[{:=]")
 _REST_OF_HEADER = re.compile(rb"""[^\n\t"'\\]{0,4096}""")
 _TOLD_PASSWORD = re.compile(rb"password(?: is:? |(?<=--password) |(?<=<password)>(?!\s))")
 _TOLD_IN_CHINESE = re.compile(
@@ -38,7 +39,7 @@ _TOLD_IN_CHINESE = re.compile(
     re.VERBOSE,
 )
 _PLAIN_WORD = re.compile(rb"%b(?:(?![A-Z])%b){0,15}[.!?:]?" % (LETTER, LETTER))
-_NAME_REACH = 32
+_NAME_REACH, _NUMBER_REACH = 32, 64
 _COLON = ord(":")
 _START_OF_CHINESE_SECRET = names.CHINESE_SECRET.encode()[0]
 
@@ -58,8 +59,11 @@ def find_named(data: bytes, shape: bytes, found: list[Span]) -> None:
 def _add_assigned(data: bytes, colon: int, found: list[Span]) -> int:
     """Adds the value after a colon or an equals sign, and returns where to look on from."""
     name = text_before(data, colon, _NAME_REACH).rstrip(_AFTER_NAME).lower()
-    kind, value = names.kind_of_name(name), _VALUE.match(data, colon + 1)
-    if kind is None or value is None:
+    if (kind := names.kind_of_name(name)) is None:
+        return colon
+    # A value that is passed over may be read again from the next name, so a number is not looked for far.
+    value = _VALUE.match(data, colon + 1, len(data) if kind == "secret" else colon + _NUMBER_REACH)
+    if value is None:
         return colon
     is_prose, is_next_line = data[colon] == _COLON, bool(value["gap"].strip(b" "))
     if is_next_line and not is_prose:
@@ -93,7 +97,8 @@ def _add_value(value: re.Match[bytes], kind: str, found: list[Span]) -> int:
         return _add(value.string, _span_of(value, kind), found)
     depth, at = 0, value.start("opening")
     while member := _MEMBER.match(value.string, at):
-        if member["opening"] == b"{" and kind != "secret":
+        # Beyond a list of numbers stand other names, which are judged by themselves.
+        if kind != "secret" and _ANOTHER_NAME.search(member[0]):
             break
         depth, at = depth + bool(member["opening"]) - bool(member["closing"]), member.end()
         if not depth:
