@@ -99,3 +99,15 @@ def test_erasing_an_id_that_no_trace_can_have_erases_the_rest(store):
     add(store, "t")
     store.erase(["", "x" * 600, "t"])
     assert store.read(["t"]) == []
+
+
+def test_a_server_that_creates_no_index_by_itself(store, server, prefix):
+    def allow(patterns):
+        server.request("PUT", "/_cluster/settings", {"persistent": {"action.auto_create_index": patterns}})
+
+    allow(f"-{prefix}-*,+*")
+    try:
+        add(store, "t")
+    finally:
+        allow(None)
+    assert found(store, "hello") == ["t"]

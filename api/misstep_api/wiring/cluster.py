@@ -5,6 +5,7 @@ Each client takes longer to import than most commands take to run, so it is impo
 
 import functools
 import importlib.util
+import os
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from misstep_api.settings import S
 from misstep_api.wiring.services import Probe, Services
 from misstep_ingest.kafka.settings import KafkaSettings
 from misstep_ingest.settings import IngestSettings
@@ -41,11 +43,11 @@ class ClusterServices(Services):
         super().__init__(environment)
         if missing := [name for name in _CLIENTS if not importlib.util.find_spec(name)]:
             raise BadRequest(f"cluster mode needs the [cluster] extra ({missing[0]} is missing)")
-        self._kafka = self.configured(KafkaSettings, "MISSTEP_KAFKA_")
-        self._search = self.configured(SearchSettings, "MISSTEP_SEARCH_")
-        self._neo4j_settings = self.configured(Neo4jSettings, "MISSTEP_NEO4J_")
+        self._kafka = self._server_settings(KafkaSettings, "MISSTEP_KAFKA_")
+        self._search = self._server_settings(SearchSettings, "MISSTEP_SEARCH_")
+        self._neo4j_settings = self._server_settings(Neo4jSettings, "MISSTEP_NEO4J_")
         # Required, since a folder on one host could not be read from the others.
-        self.configured(S3Settings, "MISSTEP_S3_")
+        self._server_settings(S3Settings, "MISSTEP_S3_")
 
     def settle(self) -> None:
         if left := self._topics.wait_for_workers(self._kafka.topic, patience=_SETTLE_PATIENCE_SECONDS):
@@ -117,6 +119,14 @@ class ClusterServices(Services):
         from misstep_ingest.kafka.graph_feed import FedGraph
 
         return FedGraph(self._neo4j, self._topics, self._kafka)
+
+    def _server_settings(self, settings_type: type[S], prefix: str) -> S:
+        """Checks the certificate files, as each client would report a missing one as a failure to connect."""
+        settings = self.configured(settings_type, prefix)
+        for name, path in msgspec.structs.asdict(settings).items():
+            if name.endswith("_file") and path and not os.access(path, os.R_OK):
+                raise BadRequest(f"{prefix}{name.upper()} names {path}, which cannot be read")
+        return settings
 
     def _open_store(self) -> Store:
         return self._elastic

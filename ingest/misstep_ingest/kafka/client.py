@@ -34,7 +34,9 @@ class Client:
         except (KafkaError, OSError) as error:
             if client is self._current:
                 self.close()
-            raise StoreUnavailable(f"Kafka failed: {error!r}") from error
+            # kafka-python reports a refused password or certificate as the same timeout as a dead broker.
+            advice = "" if client else "; if it is up, check the TLS and SASL settings in MISSTEP_KAFKA_*"
+            raise StoreUnavailable(f"Kafka failed: {error!r}{advice}") from error
 
     def close(self) -> None:
         client, self._current = self._current, None

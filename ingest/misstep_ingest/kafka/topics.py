@@ -81,6 +81,8 @@ class Topics:
             raise BadRequest(
                 f"{settings.topic} has min.insync.replicas={in_sync}, so one broker's loss can lose steps"
             )
+        if "compact" in actual["cleanup.policy"]:
+            raise BadRequest(f"{settings.topic} is compacted, which keeps only each trace's last message")
         if largest < settings.max_message_bytes:
             raise BadRequest(
                 f"{settings.topic} takes at most {largest} bytes; set MISSTEP_KAFKA_MAX_MESSAGE_BYTES to that"

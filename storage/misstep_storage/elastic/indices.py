@@ -76,9 +76,9 @@ class Indices:
         connection.request("GET", f"/_cluster/health/{self.traces},{self.documents}?wait_for_status=yellow")
 
     def prepare_steps(self, connection: Connection, names: Set[str]) -> None:
-        """Call it before writing to these. Without the template, the server would guess their mappings.
+        """Call it before writing to these, as a server may be set to create no index by itself.
 
-        It is put again for each new name, since restoring a snapshot of the indices does not bring it back.
+        The template covers one that is deleted later. Restoring a snapshot does not bring a template back.
         """
         if names <= self._prepared:
             return
@@ -86,7 +86,9 @@ class Indices:
         steps["mappings"]["_source"] = {"excludes": ["terms"]}
         template = {"index_patterns": [self.all_steps], "priority": 300, "template": steps}
         connection.request("PUT", f"/_index_template/{self._settings.index_prefix}-steps", template)
-        self._prepared.update(names)
+        for name in names - self._prepared:
+            connection.request("PUT", f"/{name}", tolerate="resource_already_exists_exception")
+            self._prepared.add(name)
 
     def _definition(self, fields: Json, shards: int) -> Json:
         return {
