@@ -39,6 +39,16 @@ def read_traces(path: Path, **options) -> list[Trace]:
     return [assemble(fragment.trace_id, [fragment]) for fragment in found if isinstance(fragment, Fragment)]
 
 
+def framework_captures(folder: Path) -> list[tuple[dict, Trace]]:
+    """What is true of each run, from the scripted model's and tool's own records, and its trace."""
+    captures = []
+    for expected in json.loads((folder / "otlp-captures/expected.json").read_text(encoding="utf-8")):
+        found = read_paths([folder / "otlp-captures" / expected["file"]], ReadOptions())
+        mine = [fragment for fragment in found if fragment.trace_id == expected["trace_id"]]
+        captures.append((expected, assemble(expected["trace_id"], mine)))
+    return captures
+
+
 def who_and_when(folder: Path) -> list[Labelled]:
     """Labelled by the annotators of Who&When (Zhang et al., ICML 2025)."""
     logs = []

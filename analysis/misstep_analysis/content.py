@@ -7,10 +7,12 @@ from typing import Any
 
 import msgspec
 
-_CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-CJK_RUN = re.compile(f"[{_CJK}]+")
-_WORD = re.compile(f"[^\\W_{_CJK}]+")
-_NAME_PART = re.compile(f"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[{_CJK}]+")
+from misstep_storage.words import UNSPACED, UNSPACED_RUN
+
+_WORD = re.compile(f"[^\\W_{UNSPACED}]+")
+_NAME_PART = re.compile(f"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[{UNSPACED}]+")
+_GREETING = re.compile(r"^(?:(?:hi|hello|hey|bonjour|good \w+)(?: there)?|你好|您好)\W+", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[。！？])")
 # Translating bytes and splitting them is several times faster than a regular expression.
 _ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
 _ONLY_FIGURES = bytes(byte if byte in b"0123456789." else 32 for byte in range(256))
@@ -21,7 +23,8 @@ _encode_sorted = msgspec.json.Encoder(enc_hook=str, order="sorted").encode
 
 def text_of(value: Any) -> str:
     """Text as it is, a message's content, and anything else as JSON."""
-    if isinstance(value, dict) and "role" in value:
+    # A record of a person may have a role too.
+    if isinstance(value, dict) and "role" in value and ("content" in value or value["role"] == "assistant"):
         value = value.get("content")
     if value is None:
         return ""
@@ -68,9 +71,17 @@ def words(text: str) -> set[str]:
         foreign = " ".join(filterfalse(str.isascii, found))
         found.difference_update(foreign.split())
         found.update(_WORD.findall(foreign))
-        for run in CJK_RUN.findall(foreign):
+        for run in UNSPACED_RUN.findall(foreign):
             found.update(run[at : at + 2] for at in range(max(len(run) - 1, 1)))
     return found
+
+
+def sentences(text: str) -> list[str]:
+    return _SENTENCE_END.split(text)
+
+
+def without_greeting(request: str) -> str:
+    return _GREETING.sub("", request)
 
 
 def name_parts(name: str) -> list[str]:

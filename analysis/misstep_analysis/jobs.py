@@ -18,7 +18,7 @@ from misstep_storage.lease import lease
 class AnalysisReport(Struct, kw_only=True):
     """`diagnosed` and `rebuilt` count this analysis's work; the other figures cover all stored time."""
 
-    diagnosed: int
+    diagnosed: int = 0
     rebuilt: int
     runs: int
     failures: int
@@ -51,7 +51,6 @@ def group_failures(store: Store, embedder: Embedder, now_ns: int) -> AnalysisRep
     publisher = Publisher(store, tallies, members, now_ns)
     ranking = publisher.publish(caveat)
     return AnalysisReport(
-        diagnosed=0,
         rebuilt=publisher.rebuilt,
         runs=ranking.runs,
         failures=ranking.failures,

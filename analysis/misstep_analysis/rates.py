@@ -17,6 +17,19 @@ def interval(hits: float, total: float) -> tuple[float, float]:
     return round(max(middle - half, 0.0), 4), round(min(middle + half, 1.0), 4)
 
 
+def fisher(hits: int, total: int, other_hits: int, other_total: int) -> float:
+    """The chance of `hits` or more, were both shares the same. scipy.stats takes a second to import."""
+    both = hits + other_hits
+    tables = range(hits, min(total, both) + 1)
+    whole = _log_ways(total + other_total, both)
+    logs = (_log_ways(total, mine) + _log_ways(other_total, both - mine) - whole for mine in tables)
+    return min(sum(map(math.exp, logs)), 1.0)
+
+
+def _log_ways(total: int, chosen: int) -> float:
+    return math.lgamma(total + 1) - math.lgamma(chosen + 1) - math.lgamma(total - chosen + 1)
+
+
 def excess(
     hits: ArrayLike, total: ArrayLike, other_hits: ArrayLike, other_total: ArrayLike
 ) -> NDArray[np.float64]:

@@ -149,3 +149,20 @@ def test_any_trace_gets_a_sound_summary_and_is_left_unchanged(steps):
     assert (summary.signature is not None) == (summary.outcome == "failure")
     if summary.outcome == "failure":
         assert len({suspect.step_id for suspect in summary.suspects}) >= min(3, len(trace.steps))
+
+
+@pytest.mark.parametrize("later", [[], ["cancel_trip"]])
+def test_in_a_conversation_the_suspect_that_asked_for_the_origin_says_so(later):
+    steps = [Step("t", "0", kind="user", output="Book it.", trace=TraceInfo(outcome="failure"))]
+    for name in ["book_trip", *later]:
+        asks = {"role": "assistant", "tool_calls": [{"name": name, "arguments": {}}]}
+        result = "Error: sold out" if name == "book_trip" else "ok"
+        steps.append(Step("t", str(len(steps)), kind="llm", output=asks))
+        steps.append(Step("t", str(len(steps)), kind="tool", tool=name, output=result))
+    for place, one in enumerate(steps):
+        one.sequence = place
+    summary = diagnose(assemble("t", [Fragment("t", steps)]))
+    reasons = {suspect.step_id: suspect.reason for suspect in summary.suspects}
+    assert summary.origin.step_id == "2"
+    assert reasons["1"].startswith("This step made the call at step 2. book_trip returned an error")
+    assert summary.origin.certain == (summary.suspects[0].step_id == "1")

@@ -107,3 +107,30 @@ def test_a_wrong_sum_and_a_lack_of_funds_stay_apart(desk, embedder):
     desk.fail(5, "book", "payment amount does not add up, total price is 10, but paid 8")
     desk.fail(2, "book", "not enough balance in payment method card_1")
     assert [pattern.count for pattern in desk.analyze()] == [5, 2]
+
+
+def test_a_missing_date_and_a_wrong_date_stay_apart(desk, embedder):
+    desk.embedder = embedder
+    for message in ("date is required", "no travel date was given"):
+        desk.fail(2, "search", message)
+    for message in ("invalid date", "cannot parse the date", "date must be YYYY-MM-DD"):
+        desk.fail(2, "search", message)
+    assert counts(desk.analyze()) == [4, 6]
+
+
+@pytest.mark.parametrize(
+    ("message", "fault"),
+    [
+        ("maintenance record 12 not found", "not_found"),
+        ("the service is down for maintenance", "unreachable"),
+        ("the filing deadline has passed", None),
+        ("context deadline exceeded", "timeout"),
+        ("no information on that part", None),
+        ("unexpected server error", "server_error"),
+        ("could not parse date 'next Friday'", "invalid"),
+        ("could not parse the response", "malformed"),
+    ],
+)
+def test_an_everyday_word_does_not_decide_the_class_of_an_error(desk, message, fault):
+    desk.fail(1, "lookup", message)
+    assert desk.analyze()[0].fault == fault

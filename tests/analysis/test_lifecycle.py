@@ -76,3 +76,10 @@ def test_a_split_holds_through_regrouping(desk):
     part = desk.book.split(whole.id, [whole.variants[1].fingerprint])
     desk.fail(1, "pay", "rate limit reached")
     assert [(one.id, one.count) for one in desk.analyze()] == [(whole.id, 4), (part.id, 2)]
+
+
+def test_commit_hashes_are_not_read_as_version_numbers(desk):
+    desk.fail(2, release="c0ffee1")
+    desk.book.resolve(desk.analyze()[0].id, "abc9120")
+    desk.fail(1, release="fed4711", at=time.time_ns())
+    assert status(desk) == "regressed"

@@ -1,12 +1,9 @@
-import json
-from collections import defaultdict
-
 import pytest
 
+from benchmarks.labelled import framework_captures
 from misstep.assembly import assemble
 from misstep.model import Event, Feedback, Fragment, Step
 from misstep_analysis.diagnosis import diagnose
-from misstep_ingest.files import ReadOptions, read_paths
 from tests.analysis.runs import SECOND, START, agent, diagnosed, kinds, llm, step, tool
 
 ORDER = {"order": "A1"}
@@ -83,6 +80,17 @@ FAILURES = {
     "a tool's own state": ("glossed_over", tool("translate", output={"status": "timeout"}), DONE),
     "a loop to the end": ("no_answer", *[tool("check", ORDER, "pending")] * 5),
     "figures from nowhere": ("unsupported", tool("search_kb", output=[]), llm("The warranty is 36 months.")),
+    "a give-up that names the subject": (
+        "gave_up",
+        *[tool("search_kb", ORDER, []), tool("get_customer", {"id": 7}, {"tier": "gold"})],
+        llm("The handbook is silent on that matter."),
+    ),
+    "a second search that did not help": (
+        "gave_up",
+        *[tool("search_kb", ORDER, []), tool("search_web", ORDER, ["Cheap flights to Malta"])],
+        llm("I couldn't find the rule on this."),
+    ),
+    "a tool with final in its name": ("glossed_over", tool("get_final_price", output="Error: down"), DONE),
     "rounds without content": ("no_answer", *[llm(), tool("lookup", output=None)] * 5),
     "notice of a limit": ("no_answer", *[llm(), tool("lookup", ORDER)] * 3, llm("Stopped: max iterations.")),
 }
@@ -118,6 +126,14 @@ SUCCESSES = {
         tool("get_order", output="Friday"),
         llm("Not before Friday."),
     ),
+    "what the user cannot do": (
+        *[tool("get_terms", error=DOWN), tool("get_terms_backup")],
+        llm("You can't return opened software."),
+    ),
+    "an answer from the stand-in": (
+        *[tool("get_rates", error=DOWN), tool("cached_rates", output={"EUR": 1.08})],
+        llm("I couldn't reach the bank. Yesterday it was 1.08."),
+    ),
     "log line": (tool("read_logs", output="ERROR: disk full"), DONE),
     "empty is the answer": (tool("list_orders", output=[]), llm("You have no orders.")),
     "paging": (*[tool("list_orders", {"page": page}, [page]) for page in range(6)], DONE),
@@ -152,6 +168,11 @@ def test_after_an_empty_search_a_reply_beside_the_point_is_a_give_up(reply, outc
     assert diagnosed(tool("search_kb", output=[]), llm(reply), input="Gilt die Garantie?").outcome == outcome
 
 
+def test_a_record_with_a_role_is_no_message_and_supports_its_figures():
+    record = tool("get_staff", {"id": 7}, {"role": "admin", "days": 28})
+    assert diagnosed(tool("search_kb", output=[]), record, llm("You get 28 days.")).outcome == "success"
+
+
 def test_a_stated_outcome_outranks_the_steps():
     assert diagnosed(tool("lookup"), error="crash", info={"outcome": "success"}).outcome == "success"
     assert diagnosed(DONE, info={"feedback": Feedback(score=0)}).outcome == "failure"
@@ -183,6 +204,7 @@ def test_a_run_without_its_root_is_incomplete():
         ({"sample_weight": 0}, 0),
         ({"sample_weight": 20}, 20),
         ({"sample_weight": 20, "outcome": "success"}, 1),
+        ({"sample_weight": 20, "feedback": Feedback(comment="thanks")}, 20),
     ],
 )
 def test_sampling_weight(info, weight):
@@ -190,14 +212,8 @@ def test_sampling_weight(info, weight):
 
 
 def test_outcomes_of_real_frameworks(shared_data):
-    folder, wrong = shared_data / "otlp-captures", []
-    for expected in json.loads((folder / "expected.json").read_text()):
-        fragments = defaultdict(list)
-        for fragment in read_paths([folder / expected["file"]], ReadOptions()):
-            fragments[fragment.trace_id].append(fragment)
-        summary = diagnose(assemble(expected["trace_id"], fragments[expected["trace_id"]]))
-        if summary.outcome != expected["outcome"]:
-            wrong.append(expected["file"])
+    for expected, trace in framework_captures(shared_data):
+        summary = diagnose(trace)
+        assert summary.outcome == expected["outcome"], expected["file"]
         if summary.signature:
             assert summary.signature.tool == (expected["failing_tool"] or expected["repeated_tool"])
-    assert wrong == []

@@ -1,8 +1,10 @@
 import random
 
 import pytest
+from scipy.stats import fisher_exact
 
 from misstep.model import Feedback
+from misstep_analysis.rates import fisher
 from misstep_storage.contract import DAY_NS, HOUR_NS, TraceFilter
 from tests.analysis.runs import START, agent, fragment, llm, tool
 
@@ -110,3 +112,40 @@ def test_erasure_leaves_no_text_behind(desk, embedder):
     for name in ("patterns", "pattern_specimens", "pattern_ranking", "pattern_members"):
         assert not any(b"zanzibar" in found.body for found in desk.store.documents.page(name, 100))
     assert desk.store.documents.count("vectors") == 1
+
+
+def test_a_passing_outage_is_not_blamed_on_the_release_that_was_live(desk):
+    outage = range(START + 500 * 600 * 10**9, START + 530 * 600 * 10**9)
+    assert traffic(desk, 1, lambda facts: 0.8 * (facts["at"] in outage)).causes == []
+
+
+def test_successes_are_sampled_from_all_of_a_busy_hour(desk, monkeypatch):
+    monkeypatch.setattr("misstep_analysis.patterns.baseline._SIZE", 240)
+    hour = START // HOUR_NS * HOUR_NS
+    for second in range(900):
+        add = desk.succeed if second % 10 else desk.fail
+        add(1, at=hour + second * 10**9, release="1.0" if second < 450 else "2.0")
+    [pattern] = desk.analyze()
+    assert (pattern.causes, pattern.onset) == ([], None)
+
+
+def test_a_title_quotes_only_the_runs_given_as_examples(desk, embedder):
+    """Alerts and kept reports hold the title, and are erased with those runs."""
+    desk.embedder = embedder
+    tasks = [f"move my trip to rome {number}" for number in range(7)] + ["move my trip to rome"]
+    for number, task in enumerate(tasks):
+        root = agent("desk", tool("move_trip"), llm("Done."), input=task)
+        desk.store.write([fragment(root, f"t{number}", outcome="failure")])
+    [pattern] = desk.analyze()
+    quoted = [tasks[int(trace_id[1:])] for trace_id in pattern.example_trace_ids]
+    assert any(pattern.title.endswith(f"“{task}”") for task in quoted)
+
+
+def test_the_exact_test_agrees_with_scipy():
+    rng = random.Random(1)
+    for _ in range(200):
+        total, other_total = rng.randint(1, 300), rng.randint(1, 4000)
+        hits, other_hits = rng.randint(0, total), rng.randint(0, other_total)
+        table = [[hits, total - hits], [other_hits, other_total - other_hits]]
+        expected = fisher_exact(table, alternative="greater").pvalue
+        assert fisher(hits, total, other_hits, other_total) == pytest.approx(expected, rel=1e-6)

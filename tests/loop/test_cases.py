@@ -13,7 +13,7 @@ from misstep.assembly import split_by_trace
 from misstep.testing import capture
 from misstep_analysis.cases import check_case, load_case, save_cases
 from misstep_analysis.cases.export import export_cases
-from misstep_analysis.cases.model import Call
+from misstep_analysis.cases.model import Call, Case
 from misstep_storage.contract import BadRequest
 from tests.loop.traffic import analysed
 
@@ -158,3 +158,8 @@ print(*{name.partition(".")[0] for name in sys.modules.keys() - before} - sys.st
         "msgspec",
         "typing_extensions",
     }
+
+
+def test_cases_whose_ids_differ_only_outside_ascii_get_a_file_each(tmp_path):
+    cases = [Case(trace_id=trace_id, task="Refund it") for trace_id in ("订单1", "退款1")]
+    assert len(save_cases(cases, tmp_path)) == 2

@@ -3,6 +3,7 @@ import pytest
 from misstep_analysis.gaps import list_gaps
 from misstep_api.erasure import erase
 from misstep_api.wiring import open_services
+from misstep_storage.contract import TraceFilter
 from tests.api.runs import call as post
 from tests.api.runs import fetch
 from tests.loop.traffic import analysed, call, run, unanswered
@@ -51,3 +52,13 @@ def test_an_erased_question_is_gone_and_the_rest_stay(services):
     erase(services, [runs[0].trace_id])
     [gap] = list_gaps(services.store, services.embedder).items
     assert set(gap.questions) == set(TOPICS[1][1:])
+
+
+def test_a_gap_keeps_its_id_when_its_runs_change_and_under_a_filter(services):
+    analysed(services, [unanswered(TOPICS[1][0], release=release) for release in "1122"])
+    [before] = list_gaps(services.store, services.embedder).items
+    for release in "12":
+        [filtered] = list_gaps(services.store, services.embedder, where=TraceFilter(release=release)).items
+        assert filtered.id == before.id
+    analysed(services, [unanswered(TOPICS[1][0], at_ns=10**18)])
+    assert [gap.id for gap in list_gaps(services.store, services.embedder).items] == [before.id]

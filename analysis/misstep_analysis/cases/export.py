@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from misstep.model import Trace
 from misstep_analysis.blame import blamed_arguments, refusal_class
+from misstep_analysis.calls import resolve
 from misstep_analysis.cases.model import Call, Case, Expectation, Fault, Spare
 from misstep_analysis.cases.recording import case_of, reply_of, run_of
 from misstep_analysis.content import excerpt, overlap, text_of, words
@@ -62,7 +63,7 @@ def _good_calls(store: Store, pattern: Pattern) -> dict[str, list[Node]]:
     )
     calls: dict[str, list[Node]] = {}
     for stored in store.read(list(dict.fromkeys(near + any_))):
-        for call in examine(run_of(stored.trace()).trace).calls:
+        for call in examine(resolve(stored.trace())).calls:
             if not call.trouble and call.step.output is not None:
                 calls.setdefault(call.label, []).append(call)
     return calls

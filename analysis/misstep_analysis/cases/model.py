@@ -1,6 +1,7 @@
 """The case file: plain JSON that people read, edit and commit."""
 
 import re
+import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from misstep_storage.contract import BadRequest
 
 FORMAT = 1
 SUFFIX = ".misstep.json"
+
+_UNSAFE = re.compile(r"[^\w-]+", re.ASCII)
 
 
 class Part(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -114,4 +117,7 @@ def file_content(case: Case) -> bytes:
 
 def file_name(case: Case) -> str:
     subject = case.fault and (case.fault.tool or case.fault.kind)
-    return re.sub(r"[^\w-]+", "_", f"{(subject or 'run')[:40]}-{case.trace_id[:64]}", flags=re.ASCII) + SUFFIX
+    trace = _UNSAFE.sub("_", case.trace_id[:64])
+    # Two ids may differ only in what was left out.
+    mark = "" if trace == case.trace_id else f"-{zlib.crc32(case.trace_id.encode()):08x}"
+    return f"{_UNSAFE.sub('_', (subject or 'run')[:40])}-{trace}{mark}{SUFFIX}"

@@ -2,7 +2,7 @@
 
 import re
 
-from misstep_analysis.content import figures, text_of, words
+from misstep_analysis.content import figures, sentences, text_of, words
 from misstep_analysis.diagnosis.run import Run
 
 _GIVES_UP = re.compile(
@@ -55,7 +55,6 @@ _OF_KNOWING = re.compile(
     r"|material|topic|question|matter|mention|relevant)|资料|文档|知识|内容|信息|问题|清楚|了解"
 )
 _LACKS = re.compile(rf"{_DENIES.pattern}|\b(?:empty|blank|silent|missing|without|lack|outside|beyond|elude)")
-_SENTENCE_END = re.compile(r"[.!?。！？]")
 # What others cannot do is part of the answer: "You can't return opened software".
 _OTHERS_CANNOT = re.compile(
     r"\b(?:you|they|he|she|customers|users)(?:'re| are| were| is| was| will| may)? "
@@ -149,8 +148,8 @@ def unsupported_figures(run: Run) -> set[str]:
 
 
 def _lacks_of_knowledge(answer: str) -> list[str]:
-    sentences = _SENTENCE_END.split(_COURTESY.sub("", _ends(answer)))
-    return [one for one in sentences if _OF_KNOWING.search(one) and _LACKS.search(one)]
+    said = sentences(_COURTESY.sub("", _ends(answer)))
+    return [one for one in said if _OF_KNOWING.search(one) and _LACKS.search(one)]
 
 
 def _stems(text: str) -> set[str]:

@@ -27,6 +27,7 @@ _MASKS = [
 ]
 _COMPILED = [(re.compile(needed), re.compile(pattern, re.ASCII), mask) for needed, pattern, mask in _MASKS]
 _PREAMBLE = re.compile(r"^(?:error|exception|错误)\s*[:：]\s*", re.IGNORECASE)
+MASK = re.compile(r"<\w+>")
 _LIST = re.compile(r"(<\w+>)(?:[,\s]+\1)+")
 _LONGEST = 240
 

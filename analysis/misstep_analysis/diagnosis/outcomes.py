@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from misstep.model import Outcome
+from misstep.model import Outcome, TraceInfo
 from misstep_analysis.diagnosis import answers, tool_names
 from misstep_analysis.diagnosis.origins import Source, out_of_turns, trace_back
 from misstep_analysis.diagnosis.profiles import task_of
@@ -38,11 +38,14 @@ class Verdict:
     source: Source | None = None
 
 
+def stated_outcome(info: TraceInfo) -> Outcome | None:
+    if info.outcome is None and info.feedback and info.feedback.score is not None:
+        return "failure" if info.feedback.score < 0.5 else "success"
+    return info.outcome
+
+
 def judge(run: Run, loops: list[Loop]) -> Verdict:
-    info = run.trace.info
-    stated = info.outcome
-    if stated is None and info.feedback and info.feedback.score is not None:
-        stated = "failure" if info.feedback.score < 0.5 else "success"
+    stated = stated_outcome(run.trace.info)
     if stated is None:
         return _observe(run, loops)
     if stated == "failure" and (seen := _observe(run, loops)).source:

@@ -1,9 +1,10 @@
 """Decides which troubles were made good later in the run."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from typing import Literal
 
+from misstep.model import Event
 from misstep_analysis.content import name_parts, overlap, text_of, words
 from misstep_analysis.diagnosis import tool_names
 from misstep_analysis.diagnosis.run import Node, Run
@@ -23,7 +24,7 @@ def mark_cures(run: Run) -> None:
     # Parents come first: redoing a step makes good whatever went wrong inside it.
     inherited: dict[Node | None, Cure] = {}
     for node in run.walk:
-        cure = "sure" if _was_fallen_back_from(node) else inherited.get(node.parent)
+        cure = "sure" if cures.was_fallen_back_from(node) else inherited.get(node.parent)
         if node.trouble:
             own = cures.of(node)
             cure = node.trouble.cure = own if own == "sure" else cure or own
@@ -33,16 +34,6 @@ def mark_cures(run: Run) -> None:
         if node.trouble and node.failed and node.parent and node.children and not node.trouble.cure:
             last = max(node.children, key=lambda child: child.step.end_ns)
             node.trouble.cure = last.trouble.cure if last.trouble and last.failed else None
-
-
-def _was_fallen_back_from(node: Node) -> bool:
-    """Whether it ran under a guard of its caller's that then fell back. Other steps of the caller did not."""
-    for event in node.parent.step.events if node.parent else ():
-        since = event.attributes.get("since_sequence")
-        guarded = not isinstance(since, int) or node.step.sequence >= since
-        if event.name.endswith("fallback") and guarded and node.step.start_ns <= event.at_ns:
-            return True
-    return False
 
 
 def alike(first: Node, second: Node) -> float:
@@ -56,7 +47,11 @@ class _Cures:
         self._run = run
         self._sound: dict[tuple[str, str], list[Node]] = defaultdict(list)
         self._requests: dict[tuple[str, int], set[bytes | None]] = defaultdict(set)
+        self._fallbacks: dict[Node | None, list[Event]] = {}
         for node in run.nodes:
+            if node.step.events:
+                fallbacks = (event for event in node.step.events if event.name.endswith("fallback"))
+                self._fallbacks[node] = sorted(fallbacks, key=lambda event: event.at_ns)
             if node.step.status == "ok" and not node.failed:
                 self._sound[node.step.kind, node.label].append(node)
         for node in run.calls:
@@ -66,6 +61,15 @@ class _Cures:
         if node.step.kind == "llm":
             return self._asked_again(node)
         return self._absorbed(node) or self._redone(node) or self._replaced(node)
+
+    def was_fallen_back_from(self, node: Node) -> bool:
+        """Whether it ran under a guard of its caller's that then fell back."""
+        events = self._fallbacks.get(node.parent)
+        if not events:
+            return False
+        start = bisect_left(events, node.step.start_ns, key=lambda event: event.at_ns)
+        guarded_from = (event.attributes.get("since_sequence") for event in events[start : start + _REACH])
+        return any(not isinstance(since, int) or node.step.sequence >= since for since in guarded_from)
 
     def _asked_again(self, node: Node) -> Cure:
         """A failed model call is cured by the next that works; a cut one only if nothing used it first."""

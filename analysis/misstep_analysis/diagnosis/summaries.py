@@ -5,7 +5,7 @@ from misstep_analysis.calls import resolve, totals
 from misstep_analysis.content import excerpt, text_of
 from misstep_analysis.diagnosis.detectors import detect
 from misstep_analysis.diagnosis.origins import Source
-from misstep_analysis.diagnosis.outcomes import judge
+from misstep_analysis.diagnosis.outcomes import judge, stated_outcome
 from misstep_analysis.diagnosis.profiles import profile_of, task_of
 from misstep_analysis.diagnosis.recovery import mark_cures
 from misstep_analysis.diagnosis.repetition import find_loops
@@ -16,7 +16,7 @@ from misstep_analysis.diagnosis.troubles import mark_troubles
 from misstep_storage.summary import Origin, Summary, ToolCall
 
 # Raise it whenever a trace could get another summary; stored traces are then diagnosed again.
-DIAGNOSIS_VERSION = 1
+DIAGNOSIS_VERSION = 2
 
 
 def examine(resolved: Trace) -> Run:
@@ -80,7 +80,7 @@ def _weight(info: TraceInfo, outcome: Outcome) -> float:
 
     A stated outcome is known for skeletons too, so such runs stand for themselves alone.
     """
-    if info.sample_weight is None or info.outcome or info.feedback:
+    if info.sample_weight is None or stated_outcome(info):
         return 1.0
     return max(info.sample_weight, 1.0 if outcome == "failure" else 0.0)
 

@@ -24,7 +24,10 @@ def attribute(run: Run, verdict: Verdict) -> tuple[Source, list[Suspect]]:
         leads = _around(run, source)
     else:
         leads = rank(run, _SHOWN)
-        source = source or _refused_call(run) or _unexplained(*leads[0])
+        if source := source or _refused_call(run):
+            leads = _with_source(run, source, leads)
+        else:
+            source = _unexplained(leads[0][0], leads[0][2])
     corrected = run.by_id.get(run.trace.info.origin_step_id or "")
     if corrected:
         reason = "A person marked this step as the origin."
@@ -32,9 +35,7 @@ def attribute(run: Run, verdict: Verdict) -> tuple[Source, list[Suspect]]:
         if corrected is not source.node:
             symptom = source.symptom
             source = (
-                at_trouble(run, corrected, symptom)
-                if corrected.trouble
-                else _unexplained(corrected, 1, reason)
+                at_trouble(run, corrected, symptom) if corrected.trouble else _unexplained(corrected, reason)
             )
         source.certain = True
     leads += [(node, 0.0, "Nothing points to this step.") for node in run.nodes[-_SHOWN:]]
@@ -56,8 +57,7 @@ def _around(run: Run, source: Source) -> list[Lead]:
     """The source, then the step that asked for it, then what else went wrong."""
     origin = source.node
     leads: list[Lead] = [(origin, 0.9, source.reason)]
-    asker = next((node for node in reversed(run.replies) if origin.follows(node)), None)
-    if asker and origin.call:
+    if asker := _asker(run, origin):
         leads.append((asker, 0.3, f"This model call came just before {origin.label}, and chose its input."))
     others = [node for node in run.troubled if node is not origin and node.trouble and not node.trouble.cure]
     for node in sorted(others, key=lambda node: (node.holds(origin), node.index))[:_SHOWN]:
@@ -66,6 +66,21 @@ def _around(run: Run, source: Source) -> list[Lead]:
     if origin.parent:
         leads.append((origin.parent, 0.1, f"It called {origin.label}."))
     return leads
+
+
+def _asker(run: Run, node: Node) -> Node | None:
+    """The model call that asked for a tool call."""
+    return next((one for one in reversed(run.replies) if node.follows(one)), None) if node.call else None
+
+
+def _with_source(run: Run, source: Source, ranked: list[Lead]) -> list[Lead]:
+    """The ranker blames messages, so the one that made the call stands for it, and is always shown."""
+    maker = _asker(run, source.node) or source.node
+    made = "" if maker is source.node else f"This step made the call at step {source.node.step.step_id}. "
+    source.certain &= ranked[0][0] is maker
+    if all(node is not maker for node, _, _ in ranked):
+        ranked = [*ranked[: _SHOWN - 1], (maker, 0.0, "")]
+    return [(node, score, made + source.reason if node is maker else why) for node, score, why in ranked]
 
 
 def _refused_call(run: Run) -> Source | None:
@@ -85,7 +100,7 @@ def _refused_call(run: Run) -> Source | None:
     return None
 
 
-def _unexplained(node: Node, _score: float, reason: str) -> Source:
+def _unexplained(node: Node, reason: str) -> Source:
     return Source(node, UNEXPLAINED, reason, node, certain=False)
 
 

@@ -42,6 +42,7 @@ _WRITINGS = _stems(
     "policy policies guidelines guides handbook runbook runbooks playbooks regulations sources context notes"
 )
 _SEARCHES = _stems("search retrieve query")
+_ANSWERS = _stems("answer response reply result output report")
 _WATCHES = _stems("status state poll wait check job build test tests ci health")
 _QUOTES = _stems("log logs grep tail stacktrace cat")
 _FILLER = _READS | _stems("api tool call run execute service by for from to of v data info primary")
@@ -85,7 +86,8 @@ def seeks_knowledge(name: str) -> bool:
 @_remembered
 def gives_answer(name: str) -> bool:
     """Whether it is how the agent hands in its answer."""
-    return "final" in name_parts(name)
+    parts = name_parts(name)
+    return "final" in parts and not reads(name) and (len(parts) == 1 or not _ANSWERS.isdisjoint(parts))
 
 
 @_remembered

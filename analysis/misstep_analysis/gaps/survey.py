@@ -62,6 +62,7 @@ def _survey(store: Store, embedder: Embedder, where: TraceFilter) -> tuple[Diges
     )
     gaps = sorted((_gap(topic, askers) for topic in topics), key=lambda gap: (-gap.count, gap.title))
     del gaps[_MOST_GAPS:]
+    _carry_ids(_kept(store).get().items, gaps)
     covered = sum(gap.count for gap in gaps)
     note = (
         f"{covered:,} unanswered questions in {len(gaps):,} topics." if runs else "No search came back empty."
@@ -71,6 +72,16 @@ def _survey(store: Store, embedder: Embedder, where: TraceFilter) -> tuple[Diges
     if len(askers) > 1 and not embedder.available():
         note += f" Questions were grouped by their words alone: {embedder.problem}."
     return Digest(gaps, note), [trace_id for gap in gaps for trace_id in gap.example_trace_ids]
+
+
+def _carry_ids(before: Sequence[KnowledgeGap], gaps: Sequence[KnowledgeGap]) -> None:
+    """A topic keeps its id while its runs come and go, and has the same under any filter."""
+    known = {gist(question): gap.id for gap in before for question in gap.questions}
+    free = set(known.values())
+    for gap in gaps:
+        earlier = (known.get(gist(question)) for question in gap.questions)
+        gap.id = next((one for one in earlier if one and one in free), gap.id)
+        free.discard(gap.id)
 
 
 def _question(run: Summary) -> str:
@@ -87,7 +98,8 @@ def _gap(topic: Sequence[str], askers: Mapping[str, list[Summary]]) -> Knowledge
     first = min(runs, key=lambda run: (run.start_ns, run.trace_id))
     origins = (run.signature for run in runs if run.signature and run.signature.kind == _KIND)
     return KnowledgeGap(
-        id=hashlib.blake2b(first.trace_id.encode(), digest_size=5).hexdigest(),
+        # With the count, so that the parts of a topic that splits get different ids.
+        id=hashlib.blake2b(f"{first.trace_id} {len(runs)}".encode(), digest_size=5).hexdigest(),
         title=title,
         count=len(runs),
         users=len({run.user_id for run in runs} - {None}),

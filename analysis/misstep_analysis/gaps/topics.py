@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from misstep.redaction import PLACEHOLDER
-from misstep_analysis.content import CJK_RUN, words
+from misstep_analysis.content import words
 from misstep_analysis.embedding import Embedder, VectorCache, Vectors
 from misstep_storage.contract import Store
+from misstep_storage.words import UNSPACED_RUN
 
 # Mean cosine distances within a topic.
 _MEANING_RADIUS, _WORDS_RADIUS = 0.62, 0.85
@@ -38,7 +39,7 @@ def sort_into_topics(store: Store, embedder: Embedder, sources: Mapping[str, str
     readable = {
         question: trace_id
         for question, trace_id in sources.items()
-        if embedder.multilingual or 3 * sum(map(len, CJK_RUN.findall(question))) < len(question)
+        if embedder.multilingual or 3 * sum(map(len, UNSPACED_RUN.findall(question))) < len(question)
     }
     usable = len(readable) > 1 and embedder.available()
     meanings = VectorCache(store, embedder).vectors(readable) if usable else {}

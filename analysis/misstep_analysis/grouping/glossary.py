@@ -2,7 +2,7 @@
 
 import re
 
-from misstep_analysis.content import CJK_RUN
+from misstep_storage.words import UNSPACED_RUN
 
 _ENTRIES = """
 缺少 missing|缺失 missing|必填 required|必须 must|必需 required|需要 required|不能为空 is required
@@ -35,10 +35,10 @@ _TERM = re.compile("|".join(sorted(_ENGLISH, key=len, reverse=True)))
 
 def in_english(text: str) -> str | None:
     """A word-for-word rendering, or None if too much of the text is unknown to the glossary."""
-    written = sum(map(len, CJK_RUN.findall(text)))
+    written = sum(map(len, UNSPACED_RUN.findall(text)))
     if not written:
         return text
     glossed = _TERM.sub(lambda term: f" {_ENGLISH[term[0]]} ", text)
-    if sum(map(len, CJK_RUN.findall(glossed))) > 0.45 * written:
+    if sum(map(len, UNSPACED_RUN.findall(glossed))) > 0.45 * written:
         return None
     return " ".join(re.sub(r"[^\x00-\x7f]+", " ", glossed).split())

@@ -1,7 +1,6 @@
 """Signatures as points to cluster, and how far apart two of them are."""
 
 import hashlib
-import re
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,15 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from misstep_analysis.content import CJK_RUN, canonical, name_parts, words
+from misstep_analysis.content import canonical, name_parts, without_greeting, words
+from misstep_analysis.diagnosis.masking import MASK
 from misstep_analysis.diagnosis.signatures import UNEXPLAINED
 from misstep_analysis.embedding import Vectors
 from misstep_analysis.faults import BY_STATUS, EXTERNAL, REFUSALS, SELF_EXPLAINING, classify
 from misstep_analysis.grouping.glossary import in_english
 from misstep_storage.summary import Signature
+from misstep_storage.words import UNSPACED_RUN
 
-_MASK = re.compile(r"<\w+>")
-_GREETING = re.compile(r"^(?:(?:hi|hello|hey|bonjour|good \w+)(?: there)?|你好|您好)\W+", re.IGNORECASE)
 _VAGUE_TYPES = {"Exception", "Error", "RuntimeError", "ValueError", "ToolError", "ToolException", "APIError"}
 _WORD_SLOTS = 512
 # So far that no average over a cluster brings the two together.
@@ -56,7 +55,7 @@ def is_one_fault(points: Sequence[Point]) -> bool:
 
 def wording(signature: Signature, multilingual: bool) -> str | None:
     """The text to embed, or None if the model could make nothing of it."""
-    text = _GREETING.sub("", _MASK.sub(" ", signature.message))
+    text = without_greeting(MASK.sub(" ", signature.message))
     readable = text if multilingual else in_english(text)
     if readable is None:
         return None
@@ -81,7 +80,7 @@ class Space:
             self._meanings[at] = vector
         # Shared words stand in for meaning wherever the model is missing or cannot read the script.
         self._by_words = np.array(
-            [at not in vectors or bool(CJK_RUN.search(one.message)) for at, one in enumerate(signatures)]
+            [at not in vectors or bool(UNSPACED_RUN.search(one.message)) for at, one in enumerate(signatures)]
         )
         self._words = np.stack([_word_vector(one) for one in signatures]) if self._by_words.any() else None
         self._traits = [(_codes(values), same, other) for values, same, other in _traits(signatures)]
@@ -128,8 +127,8 @@ def _traits(signatures: Sequence[Signature]) -> list[tuple[Sequence[object], flo
 
 def _word_vector(signature: Signature) -> Vectors:
     vector = np.zeros(_WORD_SLOTS, dtype=np.float32)
-    text = _MASK.sub(" ", signature.message)
-    for word in (words(text) | set("".join(CJK_RUN.findall(text)))) or {signature.error_type or ""}:
+    text = MASK.sub(" ", signature.message)
+    for word in (words(text) | set("".join(UNSPACED_RUN.findall(text)))) or {signature.error_type or ""}:
         vector[zlib.crc32(word.encode()) % _WORD_SLOTS] = 1
     unit: Vectors = vector / np.linalg.norm(vector)
     return unit

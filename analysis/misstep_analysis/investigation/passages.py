@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from misstep.model import Trace
-from misstep_analysis.content import CJK_RUN, excerpt, overlap, text_of, words
+from misstep_analysis.content import excerpt, overlap, text_of, words
 from misstep_analysis.embedding import Embedder, VectorCache
 from misstep_storage.contract import Store, TraceFilter
 from misstep_storage.summary import Summary
+from misstep_storage.words import UNSPACED_RUN
 
 # The latest so many runs, and as many of the latest failures, are covered.
 RECENT = 1000
@@ -76,7 +77,7 @@ def likeness(
     scores = {text: overlap(asked, words(text)) ** 0.5 for text in sources}
     if not sources or not embedder.available():
         note = f"Texts were compared by their words, as {embedder.problem}." if sources else ""
-    elif CJK_RUN.search(query) and not embedder.multilingual:
+    elif UNSPACED_RUN.search(query) and not embedder.multilingual:
         note = f"Texts were compared by their words, as {embedder.name} reads only English."
     else:
         # Texts that share words with the query are the first to be embedded.

@@ -63,6 +63,10 @@ class Population:
             runs |= self.involving.get((role, name or ""), 0)
         return runs
 
+    def between(self, first_ns: int, last_ns: int) -> int:
+        marks = ("01"[first_ns <= one.start_ns <= last_ns] for one in reversed(self.summaries))
+        return int("0" + "".join(marks), 2)
+
     def members(self, runs: int) -> list[Summary]:
         bits = f"{runs:0{len(self.summaries)}b}"[::-1]
         return [summary for summary, bit in zip(self.summaries, bits, strict=False) if bit == "1"]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from misstep_analysis.listing import NOTHING_ANALYSED, page_of
 from misstep_analysis.patterns import lifecycle
 from misstep_analysis.patterns.descriptions import share_sentence
 from misstep_analysis.patterns.model import Pattern, Status, Transition
@@ -34,21 +35,14 @@ class PatternBook:
         status: Status | None = None,
     ) -> Page[Pattern]:
         """Greatest impact first. Under a filter, counts and shares are of the matching failures."""
-        if cursor and not (cursor.isascii() and cursor.isdigit() and len(cursor) < 10):
-            raise BadRequest("the cursor is not one that a list of patterns gave")
         ranking = self._records.ranking()
         standings = ranking.standings if ranking else []
         if where != _EVERYTHING:
             standings = self._narrowed(standings, where)
         failures = sum(standing.impact.runs for standing in standings)
         listed = [standing for standing in standings if status in (None, standing.status)]
-        start = int(cursor or 0)
-        end = len(listed) if limit is None else start + limit
-        return Page(
-            items=self._patterns(listed[start:end], failures),
-            next=str(end) if end < len(listed) else None,
-            note=_coverage(ranking, len(listed)),
-        )
+        page = page_of(listed, limit, cursor, _coverage(ranking, len(listed)))
+        return Page(items=self._patterns(page.items, failures), next=page.next, note=page.note)
 
     def get(self, pattern_id: str) -> Pattern:
         """The id of a pattern that was merged away gives the one that took it in."""
@@ -183,7 +177,7 @@ class PatternBook:
 
 def _coverage(ranking: Ranking | None, listed: int) -> str:
     if ranking is None or not ranking.runs:
-        return "Nothing has been analysed yet."
+        return NOTHING_ANALYSED
     if not ranking.failures:
         return f"None of the {ranking.runs:,} runs analysed failed."
     found = f"{ranking.failures:,} of {ranking.runs:,} runs failed, in {len(ranking.standings):,} patterns."

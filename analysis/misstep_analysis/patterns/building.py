@@ -9,7 +9,7 @@ from misstep_analysis.diagnosis.signatures import UNEXPLAINED
 from misstep_analysis.grouping.points import fault_of
 from misstep_analysis.patterns.baseline import Baseline, Usual
 from misstep_analysis.patterns.causes import LEAST_FAILURES, find_causes
-from misstep_analysis.patterns.descriptions import describe, leading_agent
+from misstep_analysis.patterns.descriptions import EXAMPLES, describe, leading_agent
 from misstep_analysis.patterns.impact import CERTAINTY, losses
 from misstep_analysis.patterns.model import Certainty, Impact, Pattern, Variant
 from misstep_analysis.patterns.onsets import find_onset
@@ -17,7 +17,6 @@ from misstep_analysis.patterns.samples import spread
 from misstep_storage.contract import DAY_NS, Audience, Store, Tally, TraceFilter
 from misstep_storage.summary import Summary
 
-_EXAMPLES = 5
 _VARIANTS = 20
 _DAYS = 30
 
@@ -61,7 +60,7 @@ def build(pattern_id: str, tallies: Mapping[str, Tally], failures: Failures, bas
     certainty: Certainty = "proven" if proven else "low" if signature.kind == UNEXPLAINED else "likely"
     title, description = describe(signature, sample)
     usual = baseline.usual(baseline.comparable(sample))
-    causes = find_causes(sample, baseline)
+    causes = find_causes(sample, failures.first_seen_ns, baseline)
     return Pattern(
         id=pattern_id,
         title=title,
@@ -72,7 +71,7 @@ def build(pattern_id: str, tallies: Mapping[str, Tally], failures: Failures, bas
         certainty=certainty,
         agent=leading_agent(sample),
         tool=signature.tool,
-        example_trace_ids=[one.trace_id for one in sample[:_EXAMPLES]],
+        example_trace_ids=[one.trace_id for one in sample[:EXAMPLES]],
         impact=_impact(list(tallies.values()), failures, usual, certainty),
         causes=causes,
         onset=find_onset(sample, usual.runs) if len(sample) >= LEAST_FAILURES else None,

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import comb
+from functools import cached_property
 
 from misstep_analysis.diagnosis.profiles import ANY_VALUE
 from misstep_analysis.grouping.points import fault_of
 from misstep_analysis.patterns.baseline import ABSENT, Baseline, Fact, Population
 from misstep_analysis.patterns.model import Cause
+from misstep_analysis.rates import fisher
 from misstep_storage.summary import Signature, Summary
 
 LEAST_FAILURES = 5
@@ -17,9 +18,11 @@ _FALSE_DISCOVERY_RATE = 0.0005
 _LEAST_ODDS_RATIO = 3.0
 _LEAST_GAP = 0.2
 _MOST_CAUSES = 3
+# The share of its time in use for which a pattern must have lasted, for a value to be blamed for it.
+_BRIEF = 0.25
 
 
-@dataclass(slots=True)
+@dataclass
 class _Contrast:
     """The runs on each side that have a fact, and those that could have had it."""
 
@@ -59,19 +62,16 @@ class _Contrast:
             (all_failures - failures + 0.5) * (successes + 0.5)
         )
 
-    @property
-    def chance(self) -> float:
-        """Of exactly these counts, if the fact had nothing to do with failing."""
-        failures, all_failures, successes, all_successes = self.counts
-        ways = comb(all_failures, failures) * comb(all_successes, successes)
-        return ways / comb(all_failures + all_successes, failures + successes)
+    @cached_property
+    def p_value(self) -> float:
+        return fisher(*self.counts)
 
     @property
     def is_large(self) -> bool:
         return self.shares[0] - self.shares[1] >= _LEAST_GAP and self.odds_ratio >= _LEAST_ODDS_RATIO
 
 
-def find_causes(sample: Sequence[Summary], baseline: Baseline) -> list[Cause]:
+def find_causes(sample: Sequence[Summary], first_seen_ns: int, baseline: Baseline) -> list[Cause]:
     """Strongest first. A fact that only travels with a stronger one is not listed."""
     # Runs of one session are not independent evidence.
     independent = list({one.session_id or one.trace_id: one for one in sample}.values())
@@ -85,10 +85,13 @@ def find_causes(sample: Sequence[Summary], baseline: Baseline) -> list[Cause]:
         for contrast in _contrasts(Population(independent), baseline.successes, comparable)
         if signature and _is_candidate(contrast.fact, signature, tools)
     ]
+    if found := _discoveries(contrasts):
+        meanwhile = baseline.successes.between(first_seen_ns, max(one.start_ns for one in sample))
+        found = [one for one in found if not _was_merely_live(one, meanwhile)]
     chosen: list[_Contrast] = []
     causes = []
     # An argument is often the way by which a prompt or a model does harm, so it must not crowd those out.
-    for contrast in sorted(_discoveries(contrasts), key=lambda one: one.fact[0].rpartition(".")[0] in tools):
+    for contrast in sorted(found, key=lambda one: one.fact[0].rpartition(".")[0] in tools):
         if len(chosen) < _MOST_CAUSES and all(_adds_to(contrast, stronger) for stronger in chosen):
             chosen.append(contrast)
             twins = [
@@ -99,6 +102,13 @@ def find_causes(sample: Sequence[Summary], baseline: Baseline) -> list[Cause]:
             ]
             causes.append(_cause(contrast, twins))
     return causes
+
+
+def _was_merely_live(contrast: _Contrast, meanwhile: int) -> bool:
+    """An outage falls within some release, which all runs had then, and which mostly ran without it."""
+    then = contrast.within(contrast.all_failures, meanwhile)
+    mostly_fine = then.successes.bit_count() < _BRIEF * contrast.successes.bit_count()
+    return mostly_fine and bool(then.all_successes) and not then.is_large
 
 
 def _is_candidate(fact: Fact, signature: Signature, tools: set[str]) -> bool:
@@ -138,23 +148,13 @@ def _given(population: Population, attribute: str) -> int:
 
 def _discoveries(contrasts: list[_Contrast]) -> list[_Contrast]:
     """Fisher's exact test, one-sided, under the Benjamini-Hochberg procedure."""
-    # No p-value is below the chance of its very table, which spares most analyses a slow import.
-    if not any(one.is_large and one.chance <= _FALSE_DISCOVERY_RATE for one in contrasts):
+    if not any(one.is_large for one in contrasts):
         return []
-    from scipy.stats import false_discovery_control
-
-    for contrast, q_value in zip(contrasts, false_discovery_control(_p_values(contrasts)), strict=True):
-        contrast.q_value = float(q_value)
-    found = [one for one in contrasts if one.is_large and one.q_value <= _FALSE_DISCOVERY_RATE]
-    p_values = _p_values(found) if found else []
-    return [found[at] for at in sorted(range(len(found)), key=lambda at: p_values[at])]
-
-
-def _p_values(contrasts: list[_Contrast]) -> list[float]:
-    from scipy.stats import hypergeom
-
-    cells = [(a - 1, n + m, a + b, n) for a, n, b, m in (contrast.counts for contrast in contrasts)]
-    return [min(float(p_value), 1.0) for p_value in hypergeom.sf(*zip(*cells, strict=True))]
+    ordered = sorted(contrasts, key=lambda one: one.p_value)
+    q_value = 1.0
+    for rank in range(len(ordered), 0, -1):
+        q_value = ordered[rank - 1].q_value = min(q_value, ordered[rank - 1].p_value * len(ordered) / rank)
+    return [one for one in ordered if one.is_large and one.q_value <= _FALSE_DISCOVERY_RATE]
 
 
 def _adds_to(contrast: _Contrast, stronger: _Contrast) -> bool:
@@ -163,7 +163,7 @@ def _adds_to(contrast: _Contrast, stronger: _Contrast) -> bool:
     parts = [
         part for part in (contrast.within(*side) for side in sides) if part.all_successes and part.is_large
     ]
-    return bool(parts) and min(_p_values(parts)) <= _FALSE_DISCOVERY_RATE / 2
+    return any(part.p_value <= _FALSE_DISCOVERY_RATE / 2 for part in parts)
 
 
 def _cause(contrast: _Contrast, twins: list[Fact]) -> Cause:

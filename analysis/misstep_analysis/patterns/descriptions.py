@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
-from misstep_analysis.content import excerpt, overlap, words
+from misstep_analysis.content import excerpt, overlap, sentences, without_greeting, words
+from misstep_analysis.diagnosis.masking import MASK
 from misstep_analysis.diagnosis.outcomes import ENDINGS
 from misstep_analysis.diagnosis.signatures import UNEXPLAINED
 from misstep_storage.summary import Signature, Summary
+
+EXAMPLES = 5
 
 # By kind of signature: the title, and what happens. `where` is a tool or step, and `who` its caller.
 _PHRASES = {
@@ -35,15 +38,12 @@ _CASCADES = {
     "recursive_amplification": "The whole delegation is {}retried",
     "shadow_retry": "The model {}tries again with small changes",
 }
-_MASK = re.compile(r"<\w+>")
 _SMALL_TALK = words(
     "a an the i me my we our you your it its is are was be been am do does did can could would will should "
     "to of for in on at from with by about and or but if so that this these some few any there here what "
     "which how please hi hello hey like want need help assist assistance make have has had really just "
     "because know"
 )
-_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
-_GREETING = re.compile(r"^(?:hi|hello|hey)(?: there)?\W+", re.IGNORECASE)
 
 
 def describe(signature: Signature, sample: Sequence[Summary]) -> tuple[str, str]:
@@ -61,15 +61,15 @@ def describe(signature: Signature, sample: Sequence[Summary]) -> tuple[str, str]
     fields = {
         "who": who,
         "where": signature.tool or signature.step or (who if signature.agent else "the model"),
-        "message": excerpt(_MASK.sub("…", message.replace("<n>", "N")), 90)
+        "message": excerpt(MASK.sub("…", message.replace("<n>", "N")), 90)
         or label
         or "no message was recorded",
         "quote": f"{said} ({label})" if label else said,
     }
     title, happens = (phrase.format_map(fields) for phrase in _PHRASES[signature.kind])
     opening = f"On requests such as “{request}”, " if request else "In these runs, "
-    sentences = [f"{opening}{happens}.", _cascade(sample), _endings(sample), _leftovers(sample)]
-    return title, " ".join(filter(None, sentences))
+    parts = [f"{opening}{happens}.", _cascade(sample), _endings(sample), _leftovers(sample)]
+    return title, " ".join(filter(None, parts))
 
 
 def leading_agent(sample: Sequence[Summary]) -> str | None:
@@ -112,15 +112,19 @@ def _quotes_status(summary: Summary) -> int:
 
 
 def _typical_request(sample: Sequence[Summary]) -> tuple[str, str]:
-    """The request most like the others, and its most typical sentence if they have much in common."""
+    """The request most like the others, and its most typical sentence if they have much in common.
+
+    It is that of an example, since alerts and reports quote the title and are erased with the examples.
+    """
     asked = [(one.task, words(one.task) - _SMALL_TALK) for one in sample[:30] if one.task]
-    if not asked:
+    quotable = asked[: sum(bool(one.task) for one in sample[:EXAMPLES])]
+    if not quotable:
         return "", ""
-    task, _ = max(asked, key=lambda mine: sum(overlap(mine[1], theirs) for _, theirs in asked))
-    request = _GREETING.sub("", task)
+    task, _ = max(quotable, key=lambda mine: sum(overlap(mine[1], theirs) for _, theirs in asked))
+    request = without_greeting(task)
     uses = Counter(word for _, found in asked for word in found)
     shared = {word for word, count in uses.items() if 2 * count > len(asked)}
-    sentence = max(_SENTENCE_END.split(request), key=lambda one: len(words(one) & shared))
+    sentence = max(sentences(request), key=lambda one: len(words(one) & shared))
     alike = len(words(sentence) & shared) > 1 and len(asked) > 1
     return excerpt(request, 110), excerpt(sentence.rstrip(". "), 70) if alike else ""
 

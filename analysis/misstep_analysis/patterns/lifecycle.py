@@ -8,7 +8,7 @@ from misstep_storage.contract import DAY_NS, Store, TraceFilter
 
 # How long a pattern stays new, or regressed, before it is merely ongoing.
 _FRESH_NS = 7 * DAY_NS
-_VERSION = re.compile(r"\D*(\d+(?:[.-]\d+)*)")
+_VERSION = re.compile(r"(\D*)(\d+(?:[.-]\d+)*)")
 
 
 def resolution(store: Store, release: str | None, now_ns: int) -> Decision:
@@ -56,10 +56,9 @@ def transition(
 
 
 def _is_later(first: str, second: str | None) -> bool:
-    """False unless both are version numbers."""
+    """False unless both are version numbers of one series. A commit hash can look like one."""
     one, other = _VERSION.fullmatch(first), _VERSION.fullmatch(second or "")
-    if not (one and other):
+    if not (one and other) or one[1].removesuffix("v") != other[1].removesuffix("v"):
         return False
-    return [int(part) for part in re.split("[.-]", one[1])] > [
-        int(part) for part in re.split("[.-]", other[1])
-    ]
+    mine, theirs = ([int(part) for part in re.split("[.-]", found[2])] for found in (one, other))
+    return mine > theirs

@@ -29,10 +29,27 @@ def spread(store: Store, where: TraceFilter, hours: Sequence[Tally], size: int) 
         return list(store.summaries(where, size))
     sample: list[Summary] = []
     ordered, held = sorted(hours, key=lambda hour: hour.time_ns or 0), 0
+    slices = min(_SLICES, size // _LEAST_A_SLICE)
     for hour in ordered:
         held += hour.count
-        if held >= total / min(_SLICES, size // _LEAST_A_SLICE) or hour is ordered[-1]:
+        if held >= total / slices or hour is ordered[-1]:
             until = (hour.time_ns or 0) + HOUR_NS
-            sample += store.summaries(replace(where, until_ns=until), -(-size * held // total))
+            wanted, pages = -(-size * held // total), max(slices * held // total, 1)
+            sample += _strided(store, replace(where, until_ns=until), wanted, pages, total / size)
             where, held = replace(where, since_ns=until), 0
     return sample
+
+
+def _strided(store: Store, where: TraceFilter, wanted: int, pages: int, thinning: float) -> list[Summary]:
+    """Totals are by the hour, so a busy one is read in pages, each of whose pace says how far to skip."""
+    sample: list[Summary] = []
+    rest = where
+    for _ in range(pages):
+        page = list(store.summaries(rest, -(-wanted // pages)))
+        if not page:
+            break
+        sample += page
+        newest, oldest = page[0].start_ns, page[-1].start_ns
+        rest = replace(where, until_ns=oldest - round((newest - oldest) * (thinning - 1)))
+    # Runs that share one time, as an imported file's do, leave nothing to skip to.
+    return sample if 2 * len(sample) > wanted or pages == 1 else list(store.summaries(where, wanted))

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from misstep_analysis.patterns.records import Member
+from misstep_analysis.rates import excess
 from misstep_storage.contract import DAY_NS, HOUR_NS, Store, TraceFilter
 
 _WINDOWS_NS = (DAY_NS, 2 * HOUR_NS)
@@ -51,13 +52,5 @@ class Trends:
                 # Two runs are added to each side, so that rare patterns do not swing.
                 trend.factor = round(min(max(math.sqrt((recent + 2) / (expected + 2)), 0.5), 2.0), 2)
             if earlier and recent >= max(_LEAST_FAILURES, 2 * expected):
-                trend.escalating |= _surprise(recent, earlier, runs / all_runs) >= _LEAST_SURPRISE
+                trend.escalating |= bool(excess(recent, runs, earlier, all_runs - runs) >= _LEAST_SURPRISE)
         return trend
-
-
-def _surprise(recent: int, earlier: int, share_of_runs: float) -> float:
-    """The root of the likelihood-ratio statistic for failures falling evenly over the runs."""
-    total = recent + earlier
-    gain = recent * math.log(recent / (total * share_of_runs))
-    gain += earlier * math.log(earlier / (total * (1 - share_of_runs)))
-    return math.sqrt(2 * max(gain, 0.0))

@@ -7,8 +7,9 @@ a label and its replies. Change the rules by the tuning files alone, and judge b
 import random
 import re
 from pathlib import Path
+from typing import NamedTuple
 
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, pair_confusion_matrix, precision_score, recall_score
 
 from misstep.assembly import assemble
 from misstep.model import Error, Fragment, Step
@@ -44,13 +45,23 @@ _SETTINGS = {
 }
 
 
+class Grouping(NamedTuple):
+    """Precision and recall are of the pairs of runs that share a pattern."""
+
+    faults: int
+    patterns: int
+    rand_index: float
+    precision: float
+    recall: float
+
+
 def _blocks(name: str) -> list[list[str]]:
     text = Path(__file__).with_name(f"{name}.txt").read_text(encoding="utf-8")
     return [block.splitlines() for block in text.strip().split("\n\n")]
 
 
-def group_errors(services, part: str) -> list[tuple[str, str, str]]:
-    """Each run's fault, pattern and message. Only the message shows a status code or a varying value."""
+def score_errors(services, part: str) -> Grouping:
+    """Only the message shows a status code or a varying value, and no call has arguments."""
     rng, truth = random.Random(1), {}
     for tool, *faults in _blocks(f"errors_{part}"):
         for fault in faults:
@@ -59,30 +70,36 @@ def group_errors(services, part: str) -> list[tuple[str, str, str]]:
                 trace_id, error = f"t{len(truth)}", Error(*said.split(": ", 1))
                 step = Step(trace_id, "1", name=tool, kind="tool", tool=tool, status="error", error=error)
                 services.store.write([Fragment(trace_id, [step])])
-                truth[trace_id] = f"{tool}: {fault}", said
+                truth[trace_id] = f"{tool}: {fault}"
     analyze(services.store, services.embedder)
     summaries = with_patterns(services, list(services.store.summaries(TraceFilter())))
-    return [(truth[one.trace_id][0], one.pattern_id, truth[one.trace_id][1]) for one in summaries]
+    faults, patterns = [truth[one.trace_id] for one in summaries], [one.pattern_id for one in summaries]
+    (_, joined), (parted, right) = pair_confusion_matrix(faults, patterns)
+    return Grouping(
+        faults=len(set(faults)),
+        patterns=len(set(patterns)),
+        rand_index=adjusted_rand_score(faults, patterns),
+        precision=right / (right + joined),
+        recall=right / (right + parted),
+    )
 
 
-def rand_index(grouped: list[tuple[str, str, str]]) -> float:
-    faults, patterns, _ = zip(*grouped, strict=True)
-    return adjusted_rand_score(faults, patterns)
-
-
-def judge_answers(part: str) -> list[tuple[bool, bool, str]]:
-    """For each run, whether it gave up, whether it was judged a failure, and its last call and reply."""
-    return [
-        (
-            label == "gives up",
-            _outcome(calls, opening + reply) == "failure",
-            f"{calls[-1][0]}: {opening}{reply}",
-        )
-        for label, *replies in _blocks(f"answers_{part}")
+def score_answers(part: str) -> tuple[int, float, float]:
+    """How many replies there are, and the precision and recall of give-ups among them in every setting."""
+    blocks = _blocks(f"answers_{part}")
+    runs = [
+        (label == "gives up", _outcome(calls, opening + reply) == "failure")
+        for label, *replies in blocks
         for reply in replies
         for calls in _SETTINGS[label]
         for opening in ("", "About your contract: ")
     ]
+    truth, judged = zip(*runs, strict=True)
+    return (
+        sum(len(block) - 1 for block in blocks),
+        precision_score(truth, judged),
+        recall_score(truth, judged),
+    )
 
 
 def _outcome(calls, reply):

@@ -13,6 +13,8 @@ Chain = list[Node]
 
 # One retry is ordinary.
 _STORM = 3
+# Each may span the whole trace, so this keeps a huge one linear.
+_MOST_CHAINS = 100
 
 
 def cascades(evidence: Evidence) -> Iterator[Finding]:
@@ -26,7 +28,7 @@ def cascades(evidence: Evidence) -> Iterator[Finding]:
             covered = node.leave
             if node is chain_of[node][0]:
                 outermost.append(chain_of[node])
-    for chain in outermost:
+    for chain in outermost[:_MOST_CHAINS]:
         yield from _classify(run, chain, chain_of)
     storms = [chain for chain in outermost if chain[0].failed and chain[0].step.kind != "llm"]
     stages = list({chain[0].label: chain for chain in storms}.values())

@@ -1,6 +1,7 @@
 """Time lost: work that outlives its caller, and waiting in which nothing happens."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from misstep_analysis.diagnosis.detectors.evidence import Evidence
 from misstep_analysis.diagnosis.run import Node, ids
@@ -9,15 +10,17 @@ from misstep_storage.summary import Finding, Waste
 
 # A model that writes at least this fast is slow, not stuck.
 _TOKENS_A_SECOND = 5
+# Each may hold the rest of the trace, so this keeps a huge one linear.
+_MOST_ZOMBIES = 100
 
 
 def zombies(evidence: Evidence) -> Iterator[Finding]:
     """Background work that a sound caller left running on purpose is none, unless it spends tokens."""
     run = evidence.run
-    for node in run.nodes:
+    overdue = [node for node in run.nodes if node.parent and node.step.end_ns > node.parent.step.end_ns]
+    for node in islice(filter(outlives_caller, overdue), _MOST_ZOMBIES):
         caller = node.parent
-        if caller is None or node.step.end_ns <= caller.step.end_ns or not outlives_caller(node):
-            continue
+        assert caller
         late = [inner for inner in run.within(node) if inner.step.end_ns > caller.step.end_ns]
         overrun = (node.step.end_ns - caller.step.end_ns) / 1e9
         working = node.is_call or node.step.kind == "agent" or any(inner.step.usage for inner in late)
