@@ -94,6 +94,9 @@ def test_ordinary_text_is_left_alone(text):
         "{'credentials': {'user': 'ada', 'pins': [None, 7], 'key': 'hunter2'}}",
         '{"note": "phone: [", "password": "hunter2"}',
         '{"password": ["", null, "hunter2"]}',
+        '[{"name": "DB_PASSWORD", "value": "hunter2"}]',
+        "env is [{'Name': 'api_key', 'Value': 'hunter2'}]",
+        '{\n  "key": "secret",\n  "value": {"stringValue": "hunter2"}\n}',
     ],
 )
 def test_secrets_are_known_by_their_name(text):
@@ -235,9 +238,15 @@ def test_arguments_and_results_are_redacted_at_any_length(name, value, padding):
     assert "2671" not in redactor.step(Step("trace", "step", output=f"{padding} 415-555-2671")).output
 
 
-NAMES = st.sampled_from(["password", "api_keys", "phone", "用户密码", "order_id", "note"])
+def test_a_value_goes_by_the_name_before_it():
+    fields = [("password", "hunter2"), ("phone", "4155552671"), ("city", "Oslo")]
+    step = redactor.step(Step("t", "s", input=[{"name": name, "value": value} for name, value in fields]))
+    assert [pair["value"].partition("#")[0] for pair in step.input] == ["<secret", "<phone", "Oslo"]
+
+
+NAMES = st.sampled_from(["password", "api_keys", "phone", "用户密码", "order_id", "note", "name", "value"])
 SCALARS = st.sampled_from(
-    [None, True, "", "*", "n/a", "a: b", "\t", "hunter2", "4155552671", 4155552671, *PIECES]
+    [None, True, "", "*", "n/a", "token", "a: b", "\t", "hunter2", "4155552671", 4155552671, *PIECES]
 )
 VALUES = st.recursive(
     SCALARS, lambda each: st.lists(each, max_size=3) | st.dictionaries(NAMES, each), max_leaves=5

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 
 from misstep.redaction import names
 from misstep.redaction.view import LETTER, Span, prepare, text_before
@@ -10,7 +10,8 @@ from misstep.redaction.view import LETTER, Span, prepare, text_before
 
 def _any_name_backwards() -> bytes:
     """Grouped by first letter, since `re` tries each branch in turn at every colon."""
-    shapes = sorted(prepare(name.encode())[1][::-1] for group in names.ENDINGS.values() for name in group)
+    endings = [names.PAIR_VALUE, *chain.from_iterable(names.ENDINGS.values())]
+    shapes = sorted(prepare(name.encode())[1][::-1] for name in endings)
     branches = (
         b"%c(?:%b)" % (first, b"|".join(shape[1:] for shape in group))
         for first, group in groupby(shapes, lambda shape: shape[0])
@@ -39,7 +40,11 @@ _TOLD_IN_CHINESE = re.compile(
     re.VERBOSE,
 )
 _PLAIN_WORD = re.compile(rb"%b(?:(?![A-Z])%b){0,15}[.!?:]?" % (LETTER, LETTER))
-_NAME_REACH, _NUMBER_REACH = 32, 64
+_QUOTE = r"""\\*+["']"""
+_PAIR_LABEL = re.compile(
+    rf"""(?:{"|".join(names.PAIR_LABELS)}){_QUOTE}:\s*+{_QUOTE}([^"'\\]++){_QUOTE},\s*+{_QUOTE}{names.PAIR_VALUE}$"""
+)
+_NAME_REACH, _NUMBER_REACH, _PAIR_REACH = 32, 64, 160
 _COLON = ord(":")
 _START_OF_CHINESE_SECRET = names.CHINESE_SECRET.encode()[0]
 
@@ -59,6 +64,9 @@ def find_named(data: bytes, shape: bytes, found: list[Span]) -> None:
 def _add_assigned(data: bytes, colon: int, found: list[Span]) -> int:
     """Adds the value after a colon or an equals sign, and returns where to look on from."""
     name = text_before(data, colon, _NAME_REACH).rstrip(_AFTER_NAME).lower()
+    if name.endswith(names.PAIR_VALUE):
+        label = _PAIR_LABEL.search(text_before(data, colon, _PAIR_REACH).rstrip(_AFTER_NAME).lower())
+        name = label[1] if label else name
     if (kind := names.kind_of_name(name)) is None:
         return colon
     # A value that is passed over may be read again from the next name, so a number is not looked for far.

@@ -20,6 +20,8 @@ ENDINGS = {
     "phone": ("phone", "phones", "mobile", "phone number", "phone numbers"),
     "ssn": ("ssn", "social security number"),
 }
+# In `{"name": "password", "value": ...}`, the value goes by the name before it.
+PAIR_LABELS, PAIR_VALUE = ("name", "key"), "value"
 SEPARATOR = "[ _-]?"
 CHINESE_SECRET = "密(?:码|碼|钥|鑰)"
 

@@ -13,7 +13,7 @@ from msgspec import Raw
 from misstep.model import Record, Step, TraceInfo
 from misstep.redaction.emails import find_emails
 from misstep.redaction.named_values import find_named
-from misstep.redaction.names import is_sensitive, kind_of_name
+from misstep.redaction.names import PAIR_LABELS, PAIR_VALUE, is_sensitive, kind_of_name
 from misstep.redaction.numbers import MISTAKABLE, find_numbers, labels_a_reference
 from misstep.redaction.tokens import find_tokens
 from misstep.redaction.view import Span, in_characters, narrowed, needs_narrowing, prepare
@@ -163,11 +163,7 @@ class Redactor:
         if isinstance(value, str):
             return self._scalar(value, key, kind)
         if isinstance(value, dict):
-            inherited = kind if kind == "secret" else None
-            return {
-                self._walk(name): self._walk(item, str(name), inherited or kind_of_name(str(name)[-64:]))
-                for name, item in value.items()
-            }
+            return self._mapping(value, kind if kind == "secret" else None)
         if isinstance(value, list | tuple):
             if kind is None and len(value) > 4 and self._is_clean(value):
                 return value
@@ -179,6 +175,15 @@ class Redactor:
             redacted = self._scalar(digits, key, kind)
             return value if redacted == digits else redacted
         return self._record(value) if isinstance(value, Record) else value
+
+    def _mapping(self, mapping: dict[Any, Any], inherited: str | None) -> dict[Any, Any]:
+        redacted, label = {}, None
+        for key, item in mapping.items():
+            name = str(key)
+            goes_by = label if label and name.lower() == PAIR_VALUE else name
+            redacted[self._walk(key)] = self._walk(item, goes_by, inherited or kind_of_name(goes_by[-64:]))
+            label = item if isinstance(item, str) and name.lower().endswith(PAIR_LABELS) else None
+        return redacted
 
     def _scalar(self, text: str, key: str, kind: str | None) -> str:
         if kind and is_sensitive(kind, text):
