@@ -1,5 +1,6 @@
 """The report on patterns that `patterns`, `analyze`, `diagnose` and `demo` print."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ from misstep_storage.contract import Page
 
 _TOLD_IN_FULL = 5
 _LISTED = 40
+_FENCE = re.compile(r"\n```\w*$", re.MULTILINE)
 _COMPACT: dict[str, Any] = {"box": box.SIMPLE_HEAD, "pad_edge": False, "padding": (0, 1, 0, 0)}
 
 
@@ -73,7 +75,7 @@ def _key_facts(pattern: Pattern) -> list[tuple[str, str]]:
     facts += [("Review", f"{pattern.review.description} ({pattern.review.model})")] if pattern.review else []
     facts += [("Likely cause", cause.explanation) for cause in pattern.causes]
     facts += [("Onset", pattern.onset.explanation)] if pattern.onset else []
-    facts += [("Fix", advice.text) for advice in pattern.advice]
+    facts += [("Fix", _FENCE.sub("", advice.text)) for advice in pattern.advice]
     return [*facts, ("Examples", " ".join(pattern.example_trace_ids[:2]))]
 
 
