@@ -180,6 +180,18 @@ def print_brief_faults(seed: int) -> None:
             )
 
 
+def print_other_seeds(seeds: range) -> None:
+    print("\nOther seeds: the horizontal outage's saving, and tasks failed when down 3 s a minute")
+    for seed in seeds:
+        wasted, failed = {}, {}
+        for protection in ("unguarded", "guarded"):
+            wasted[protection] = outage("horizontal", protection, seed).wasted_tokens
+            runs = [brief_faults(topology, protection, seed, "down 3 s a minute") for topology in TOPOLOGIES]
+            failed[protection] = sum(run.tasks - run.completed for run in runs)
+        saving = f"{wasted['unguarded'] / wasted['guarded']:.0f}x"
+        _row(f"seed {seed}", [saving, *(f"{count} {protection}" for protection, count in failed.items())])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
@@ -194,6 +206,7 @@ def main() -> None:
     print_storms(seed)
     print_outages(seed)
     print_brief_faults(seed)
+    print_other_seeds(range(seed + 1, seed + 6))
 
 
 if __name__ == "__main__":
