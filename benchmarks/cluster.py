@@ -114,10 +114,17 @@ def print_hot_sizes(stack: Stack, services: Services, steps: int) -> None:
     with contextlib.closing(Connection(search)) as connection:
         for kind in ("steps", "traces"):
             index = f"{search.index_prefix}-{kind}*"
-            for operation in ("_flush", "_forcemerge?max_num_segments=1", "_flush", "_refresh"):
+            for operation in ("_forcemerge?only_expunge_deletes=true", "_flush"):
                 connection.on_every_shard(index, operation)
-            size = connection.request("GET", f"/{index}/_stats/store")["_all"]["primaries"]["store"]
-            print(f"disk, search server's {kind}: {size['size_in_bytes'] / steps:.0f} bytes a step")
+            usage = connection.request("POST", f"/{index}/_disk_usage?run_expensive_tasks=true")
+            # Elasticsearch keeps a second copy of each new document for replicas, until a later merge.
+            size = sum(
+                field["total_in_bytes"]
+                for found in usage.values()
+                for name, field in found.get("fields", {}).items()
+                if name != "_recovery_source"
+            )
+            print(f"disk, search server's {kind}: {size / steps:.0f} bytes a step")
 
     # Its files are complete only once it has stopped. They hold whatever else this stack was sent, too.
     stack.stop("neo4j")

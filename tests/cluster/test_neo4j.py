@@ -86,6 +86,14 @@ def test_long_traces_are_written_and_removed_in_several_transactions(source, gra
     assert ask(graph, "MATCH (n:Trace|Step|Agent) RETURN count(n)").rows == [[0]]
 
 
+def test_a_trace_that_neo4j_has_no_memory_for_holds_up_no_other(source, graph, caplog):
+    put(source, "endless", 400_000)
+    put(source, "next")
+    graph.refresh(["endless", "next"])
+    assert ask(graph, "MATCH (t:Trace) RETURN t.trace_id").rows == [["next"]]
+    assert "endless is too long" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("query", "cause"),
     [

@@ -16,6 +16,7 @@ from misstep_storage.words import Candidates, fragment_terms
 _NEWEST_FIRST = [{"time_ns": "desc"}, {"key": "desc"}]
 # A server may refuse a query of over 1,024 clauses. Candidates are checked against every word anyway.
 _MOST_TERMS = 200
+_MOST_CANDIDATES = 250
 
 
 class Part(NamedTuple):
@@ -64,12 +65,15 @@ class Parts:
             {hit["_id"]: hit["_index"] for hit in self._connection.scan(self._indices.all_steps, body)}
         )
 
-    def candidates(self, terms: Sequence[str], cursor: str | None, size: int) -> Iterator[Candidates]:
-        """Each trace once, at its newest part that has the terms."""
+    def candidates(
+        self, terms: Sequence[str], cursor: str | None, size: int = _MOST_CANDIDATES
+    ) -> Iterator[Candidates]:
+        """Each trace once, at its newest part that has the terms. Batches grow from `size`."""
         matching = {"match": {"terms": {"query": " ".join(terms[:_MOST_TERMS]), "operator": "and"}}}
         page: Json = {"search_after": read_cursor(cursor, tuple[Position, str])} if cursor else {}
         self._connection.refresh(self._indices.all_steps)
         while True:
+            size = min(size, _MOST_CANDIDATES)
             hits = self._newest([matching], size, **page)
             owners = {"terms": {"trace_id": [hit["fields"]["trace_id"][0] for hit in hits]}}
             newest = {
@@ -83,7 +87,7 @@ class Parts:
                 },
                 make_cursor(hits[-1]["sort"]) if len(hits) == size else None,
             )
-            page = {"search_after": hits[-1]["sort"]}
+            page, size = {"search_after": hits[-1]["sort"]}, size * 3
 
     def _newest(self, conditions: list[Json], size: int, **options: object) -> list[Json]:
         body = {

@@ -148,16 +148,18 @@ class ElasticStore:
 
     def search(self, text: str, where: TraceFilter, limit: int, cursor: str | None = None) -> Page[SearchHit]:
         def passing(found: Candidates) -> Candidates:
-            allowed = set(
-                self._ids([matching(where, HOT), {"ids": {"values": list(found.cursors)}}], "time_ns")
-            )
+            allowed = set(self._ids([matching(where), {"ids": {"values": list(found.cursors)}}], "time_ns"))
             return found._replace(
                 cursors={key: past for key, past in found.cursors.items() if key in allowed}
             )
 
+        def read_hot(trace_ids: Sequence[str]) -> list[StoredTrace]:
+            return [trace for trace in self.read_hot_content(trace_ids) if not trace.cold_location]
+
         query = TextQuery(text)
-        size = min(limit + 1, 200) if where == TraceFilter() else 200
-        return query.page(map(passing, self._parts.candidates(query.terms, cursor, size)), self.read, limit)
+        if where == TraceFilter():
+            return query.page(self._parts.candidates(query.terms, cursor, limit + 1), read_hot, limit)
+        return query.page(map(passing, self._parts.candidates(query.terms, cursor)), read_hot, limit)
 
     def tally(self, where: TraceFilter, by: Sequence[Dimension] = ()) -> list[Tally]:
         return queries.tally(self._connection, self._indices.traces, where, by)
