@@ -24,12 +24,15 @@ def blamed_arguments(failure: Summary) -> list[str]:
         return []
     if signature.subject:
         return [signature.subject]
-    said = {word.rstrip("s") for word in words(origin.text)}
-    codes = {word for word in words(origin.text) if not (word.isalpha() or word.isdigit())}
+    found = words(origin.text) if origin.arguments else set()
+    said = {word.rstrip("s") for word in found}
+    codes = {word for word in found if not (word.isalpha() or word.isdigit())}
     support = {}
     for name, value in origin.arguments.items():
         parts = {part.rstrip("s") for part in name_parts(name) if part not in _VAGUE}
         quoted = len(value.encode()) > 3 and value in origin.text
-        support[name] = len(parts & said) / max(len(parts), 1) + (quoted or bool(codes & words(value)))
+        support[name] = len(parts & said) / max(len(parts), 1) + (
+            quoted or bool(codes and codes & words(value))
+        )
     best = max(support.values(), default=0)
     return [name for name, amount in support.items() if amount == best > 0]

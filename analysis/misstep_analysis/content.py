@@ -12,7 +12,6 @@ from misstep_storage.words import UNSPACED, UNSPACED_RUN
 _WORD = re.compile(f"[^\\W_{UNSPACED}]+")
 _NAME_PART = re.compile(f"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[{UNSPACED}]+")
 _GREETING = re.compile(r"^(?:(?:hi|hello|hey|bonjour|good \w+)(?: there)?|你好|您好)\W+", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s|(?<=[。！？])")
 # Translating bytes and splitting them is several times faster than a regular expression.
 _ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256)).lower()
 _ONLY_FIGURES = bytes(byte if byte in b"0123456789." else 32 for byte in range(256))
@@ -74,10 +73,6 @@ def words(text: str) -> set[str]:
         for run in UNSPACED_RUN.findall(foreign):
             found.update(run[at : at + 2] for at in range(max(len(run) - 1, 1)))
     return found
-
-
-def sentences(text: str) -> list[str]:
-    return _SENTENCE_END.split(text)
 
 
 def without_greeting(request: str) -> str:

@@ -166,3 +166,8 @@ def test_in_a_conversation_the_suspect_that_asked_for_the_origin_says_so(later):
     assert summary.origin.step_id == "2"
     assert reasons["1"].startswith("This step made the call at step 2. book_trip returned an error")
     assert summary.origin.certain == (summary.suspects[0].step_id == "1")
+
+
+def test_agents_that_pass_a_job_back_and_forth_until_stopped_are_a_loop():
+    summary = diagnosed(*[agent("a", llm()), agent("b", llm())] * 5, error="stopped by the supervisor")
+    assert (summary.signature.kind, summary.origin.step_id) == ("loop", "a")

@@ -83,3 +83,11 @@ def test_commit_hashes_are_not_read_as_version_numbers(desk):
     desk.book.resolve(desk.analyze()[0].id, "abc9120")
     desk.fail(1, release="fed4711", at=time.time_ns())
     assert status(desk) == "regressed"
+
+
+def test_a_decision_outlasts_a_diagnosis_that_words_the_signature_anew(desk, monkeypatch):
+    desk.fail(2, "pay", "rate limit reached")
+    ignored = desk.book.ignore(desk.analyze()[0].id)
+    monkeypatch.setattr("misstep_analysis.diagnosis.signatures.mask", lambda text, _=(): text.upper())
+    desk.store.mark_all_pending()
+    assert [(one.id, one.status, one.count) for one in desk.analyze()] == [(ignored.id, "ignored", 2)]

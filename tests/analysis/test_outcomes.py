@@ -91,6 +91,27 @@ FAILURES = {
         llm("I couldn't find the rule on this."),
     ),
     "a tool with final in its name": ("glossed_over", tool("get_final_price", output="Error: down"), DONE),
+    "a formatter is no second source": (
+        "glossed_over",
+        *[tool("get_order", ORDER, error=DOWN), llm(), tool("format_reply", ORDER), DONE],
+    ),
+    "the next stage is no second source": (
+        "glossed_over",
+        *[
+            step("step", "price", tool("quote", ORDER, error=DOWN)),
+            step("step", "route", tool("depot", ORDER)),
+        ],
+        DONE,
+    ),
+    "no hits, among other fields": (
+        "gave_up",
+        *[tool("search_kb", output={"index": "help", "data": {"items": []}}), llm("I can't find that.")],
+    ),
+    "no hits, in prose": (
+        "gave_up",
+        *[tool("search_kb", output="Your search did not match anything."), llm("I can't find that.")],
+    ),
+    "a retrieval with no document recorded": ("gave_up", step("retrieval", "kb"), llm("I can't find that.")),
     "rounds without content": ("no_answer", *[llm(), tool("lookup", output=None)] * 5),
     "notice of a limit": ("no_answer", *[llm(), tool("lookup", ORDER)] * 3, llm("Stopped: max iterations.")),
 }
@@ -134,6 +155,9 @@ SUCCESSES = {
         *[tool("get_rates", error=DOWN), tool("cached_rates", output={"EUR": 1.08})],
         llm("I couldn't reach the bank. Yesterday it was 1.08."),
     ),
+    "documents not recorded": (step("retrieval", "kb"), llm("The warranty is 36 months.")),
+    "an answer without hits": (tool("search_web", output={"answer": "Friday", "results": []}), DONE),
+    "made once it was not found": (tool("get_user", error="404 Not Found"), llm(), tool("create_user"), DONE),
     "log line": (tool("read_logs", output="ERROR: disk full"), DONE),
     "empty is the answer": (tool("list_orders", output=[]), llm("You have no orders.")),
     "paging": (*[tool("list_orders", {"page": page}, [page]) for page in range(6)], DONE),

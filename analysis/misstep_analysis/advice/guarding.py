@@ -4,7 +4,8 @@ import builtins
 import keyword
 import math
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 from misstep_analysis.advice.case import Case
 from misstep_analysis.diagnosis import tool_names
@@ -86,9 +87,10 @@ _ON_THE_AGENT = ("recursive_amplification", "zombie", "loop")
 
 def advise(case: Case) -> Iterator[Advice]:
     signature, fault = case.signature, fault_of(case.signature)
+    showing = _showing(case, fault)
     given: list[list[str]] = []
     for kind, (text, decorators) in _REMEDIES.items():
-        shown = [one for one in case.failures if _shows(one, kind, case)]
+        shown = showing.get(kind, [])
         if kind == "vertical_amplification" and fault not in TRANSIENT:
             text, decorators = _FUTILE
         covered = any(decorators[-1] == earlier[-1] for earlier in given)
@@ -108,14 +110,20 @@ def advise(case: Case) -> Iterator[Advice]:
         )
 
 
-def _shows(failure: Summary, kind: str, case: Case) -> bool:
-    fault = fault_of(case.signature)
-    if kind == "transient":
-        return fault in TRANSIENT
+def _showing(case: Case, fault: str | None) -> dict[str, Sequence[Summary]]:
+    """The failures that show each kind of trouble."""
+    found: dict[str, list[Summary]] = defaultdict(list)
+    for failure in case.failures:
+        for kind in {finding.kind for finding in failure.findings}:
+            found[kind].append(failure)
     # A gate has nothing to add where the step raised, or was refused from outside.
-    if kind == "silent_degradation" and (case.signature.error_type or fault in EXTERNAL):
-        return False
-    return kind == case.signature.kind or any(finding.kind == kind for finding in failure.findings)
+    if case.signature.error_type or fault in EXTERNAL:
+        found.pop("silent_degradation", None)
+    return {
+        **found,
+        case.signature.kind: case.failures,
+        "transient": case.failures if fault in TRANSIENT else [],
+    }
 
 
 def _options(case: Case) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 import re
 
-from misstep_analysis.content import figures, sentences, text_of, words
+from misstep_analysis.content import figures, text_of, words
 from misstep_analysis.diagnosis.run import Run
 
 _GIVES_UP = re.compile(
@@ -51,10 +51,13 @@ _PUTS_OFF = re.compile(r"get back to you|follow up|have to wait|look into|anothe
 _OF_ITSELF = re.compile(r"\b(?:i|me|my|we|our)\b|我")
 _OF_THIS = re.compile(r"\b(?:on|about|for) (?:this|that|it)\b|[这该此][个方问]|相关")
 _OF_KNOWING = re.compile(
-    r"\b(?:information|answer|know|guess|documentation|documented|docs|handbook|manual|guide|article|source"
-    r"|material|topic|question|matter|mention|relevant)|资料|文档|知识|内容|信息|问题|清楚|了解"
+    r"\b(?:information|answers?|know|knowledge|guess|documentation|documented|docs|articles?|sources|topic"
+    r"|mentions?|relevant"
+    r"|(?:the|this|that|our|any) (?:handbook|manual|guide|source|material|question|matter)s?)\b"
+    r"|资料|文档|知识|内容|信息|[个该此]问题|清楚|了解"
 )
 _LACKS = re.compile(rf"{_DENIES.pattern}|\b(?:empty|blank|silent|missing|without|lack|outside|beyond|elude)")
+_CLAUSE_END = re.compile(r"[.,;:!?。，；：！？]|\b(?:says|states|said)\b")
 # What others cannot do is part of the answer: "You can't return opened software".
 _OTHERS_CANNOT = re.compile(
     r"\b(?:you|they|he|she|customers|users)(?:'re| are| were| is| was| will| may)? "
@@ -62,7 +65,8 @@ _OTHERS_CANNOT = re.compile(
 )
 # "If you need more, please contact us" closes good answers too.
 _COURTESY = re.compile(
-    r"(?:\bif |\bshould you |feel free|\bfor (?:more|further|any)|如[有需果]|若)[^.!?。！]*"
+    r"(?:\bif |\bshould you |feel free|let (?:me|us) know|\bfor (?:more|further|any)"
+    r"|如[有需果]|若)[^.!?。！]*"
 )
 _ENDS = 600
 _SHORT_REPLY = 200
@@ -117,7 +121,7 @@ def offers_nothing(answer: str, task: str) -> bool:
 
 
 def pleads_ignorance(answer: str) -> bool:
-    """Whether one sentence speaks of a lack, of knowledge, and of the speaker or this very request."""
+    """Whether one clause speaks of a lack, of knowledge, and of the speaker or this very request."""
     said = any(_OF_ITSELF.search(one) or _OF_THIS.search(one) for one in _lacks_of_knowledge(answer))
     return said and not makes_do(answer)
 
@@ -148,8 +152,9 @@ def unsupported_figures(run: Run) -> set[str]:
 
 
 def _lacks_of_knowledge(answer: str) -> list[str]:
-    said = sentences(_COURTESY.sub("", _ends(answer)))
-    return [one for one in said if _OF_KNOWING.search(one) and _LACKS.search(one)]
+    """The clauses that speak of knowledge and of a lack."""
+    clauses = _CLAUSE_END.split(_COURTESY.sub("", _ends(answer)))
+    return [one for one in clauses if _OF_KNOWING.search(one) and _LACKS.search(one)]
 
 
 def _stems(text: str) -> set[str]:

@@ -130,6 +130,9 @@ def _does_same_job(node: Node, later: Node, is_next: bool) -> bool:
         return True
     if tool_names.hands_over(later.label):
         return False
+    fault = node.trouble and node.trouble.fault
+    if fault == "not_found" and tool_names.creates_what_is_read(node.label, later.label):
+        return True
     if tool_names.writes(node.label) or tool_names.writes(later.label):
         return tool_names.same_write(node.label, later.label)
     topic, other_topic = tool_names.topic(node.label), tool_names.topic(later.label)
@@ -141,13 +144,23 @@ def _does_same_job(node: Node, later: Node, is_next: bool) -> bool:
         return not (numbered and any(child.is_call and child.failed for child in node.children))
     if tool_names.reads_other_record(node.label, later.label):
         return False
+    if node.is_call and tool_names.processes(later.label) and not tool_names.processes(node.label):
+        return False
     # What is left is weak evidence, as a plan's next tool often has the same topic or arguments. It counts
     # only where an agent plainly saw a breakdown, or an empty result, and turned straight to another source.
     trouble = node.trouble
     seen = trouble and (not node.failed or not (trouble.silent or trouble.fault in REFUSALS))
-    if not (is_next and seen and (later.step.agent == node.step.agent or not node.is_call)):
+    if not (is_next and seen and (not node.is_call or _in_one_stage(node, later))):
         return False
     return bool(topic & other_topic) or (node.is_call and bool(node.arguments) and alike(node, later) >= 0.8)
+
+
+def _in_one_stage(node: Node, later: Node) -> bool:
+    """Whether two calls are by one agent, and not in two stages of a pipeline. Rounds are one stage."""
+    first, second = (one.parent.label if one.parent else "" for one in (node, later))
+    wrapped = node.label in first and later.label in second
+    alike_stages = wrapped or name_parts(first) == name_parts(second) or tool_names.stands_in(second)
+    return later.step.agent == node.step.agent and alike_stages
 
 
 def _asks_the_same(first: Node, second: Node) -> bool:

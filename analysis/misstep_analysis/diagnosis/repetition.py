@@ -63,9 +63,10 @@ def circling(run: Run, loops: list[Loop]) -> list[Node]:
     # Where content is unknown it takes more rounds, each asked for by the model, up to the very end.
     rounds = len({node.turn for node in repeats})
     latest = {(node.request, node.failed, _substance(node.step.output)) for node in repeats[-_REPEATS:]}
-    return (
-        repeats if rounds > _REPEATS and len(latest) == 1 and repeats[-1].turn >= len(run.replies) - 1 else []
-    )
+    if rounds <= _REPEATS or len(latest) > 1:
+        return []
+    period = max(repeats[-1].turn - repeats[-2].turn, 1)
+    return repeats if repeats[-1].turn >= len(run.replies) - period else []
 
 
 def _is_speech(node: Node) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 
 from misstep_analysis.content import excerpt, parsed, text_of
 from misstep_analysis.diagnosis import tool_names
+from misstep_analysis.diagnosis.emptiness import REMARK_KEYS, emptiness
 from misstep_analysis.diagnosis.run import Node, Trouble
 from misstep_analysis.faults import status_in
 
@@ -29,12 +30,6 @@ _ERROR_TAIL = re.compile(
     r"(?:\[(?:error|错误)[\]:：]|\n(?:\w*error|错误)[:：])[^\n]{3,200}\s*$", re.IGNORECASE
 )
 _STATUS_PAGE = re.compile(r"(?:<[^>]{1,60}>\s*){0,5}(?:HTTP\S* |Error:? )?[45]\d\d\b", re.IGNORECASE)
-_NOTHING_TEXT = re.compile(
-    r"\W{0,2}(?:(?:no|0|zero) (?:\w+ ){0,2}"
-    r"(?:results?|matches|documents?|hits|records|rows|data|articles?|found)\b"
-    r"|nothing (?:was )?found|found (?:0|no) |(?:none|null|n/a)$|未找到|没有找到|无结果|暂无|无相关)",
-    re.IGNORECASE,
-)
 _TYPED = re.compile(r"(?:Error: )?(?:\w+\.)*(\w+(?:Error|Exception|Exceeded|Timeout))(?:: |\((?=['\"]))")
 _CUT_MARK = re.compile(r"[\[(<](?:\w+ )?truncated[^\])>]{0,40}[\])>]\W*$", re.IGNORECASE)
 _JSON_START = re.compile(r'\{\s*"|\[\s*[{"]')
@@ -46,29 +41,9 @@ _ALARM_KEYS = {*_ERROR_KEYS, *_STATUS_KEYS, "errors", "errcode", "exit_code", "r
 _ALARM_KEYS |= {"isError", "is_error", "success", "ok"}
 _GOOD_STATES = (None, "ok", "success", 200)
 _PARTIAL_KEYS = ("truncated", "is_truncated", "partial", "incomplete")
-_REMARK_KEYS = {
-    "error",
-    "errors",
-    "warnings",
-    "status",
-    "ok",
-    "success",
-    "query",
-    "took",
-    "took_ms",
-    "source",
-}
 _MESSAGE_KEYS = ("message", "detail", "reason", "msg", "body", "content")
-_ENVELOPE_KEYS = {
-    *_STATUS_KEYS,
-    *_ERROR_KEYS,
-    *_MESSAGE_KEYS,
-    *_REMARK_KEYS,
-    "request_id",
-    "retry_after",
-    "type",
-    "url",
-}
+_ENVELOPE_KEYS = {*_STATUS_KEYS, *_ERROR_KEYS, *_MESSAGE_KEYS, *REMARK_KEYS}
+_ENVELOPE_KEYS |= {"request_id", "retry_after", "type", "url"}
 _PAGING_KEY = re.compile(r"next|cursor|page|more|offset|continuation", re.IGNORECASE)
 # Exporters cut attributes to a set length, which is rarely below this.
 _RECORDER_LIMIT = 1000
@@ -94,11 +69,11 @@ def judge_call(node: Node) -> Trouble | None:
             _error_in_fields(node, result)
             or (_error_in_fields(node, inner) if isinstance(inner, dict) else None)
             or _fragment_in_fields(result)
-            or _emptiness(node, result)
+            or emptiness(node, result)
         )
     if isinstance(result, str):
-        return _error_in_text(node, result) or broken_off(node, result) or _emptiness(node, result.strip())
-    return _emptiness(node, result)
+        return _error_in_text(node, result) or broken_off(node, result) or emptiness(node, result.strip())
+    return emptiness(node, result)
 
 
 def judge_stage(node: Node) -> Trouble | None:
@@ -216,31 +191,3 @@ def _fragment_in_fields(result: dict[str, Any]) -> Trouble | None:
     if flagged and not any(_PAGING_KEY.search(str(key)) for key in result):
         return Trouble("truncated", "its result is flagged as partial", silent=True)
     return None
-
-
-def _emptiness(node: Node, result: Any) -> Trouble | None:
-    if isinstance(result, dict):
-        empty = _holds_nothing(node, result)
-    elif result == "":
-        empty = node.step.kind == "retrieval" or tool_names.reads(node.label)
-    elif isinstance(result, str):
-        empty = len(result) < 200 and bool(_NOTHING_TEXT.match(result))
-    else:
-        empty = result == []
-    return (
-        Trouble("empty", "it returned nothing", silent=True)
-        if empty and not tool_names.writes(node.label)
-        else None
-    )
-
-
-def _holds_nothing(node: Node, result: dict[str, Any]) -> bool:
-    """True if it has room for content, and all that it fills in is remarks or the request's own values."""
-    payload = [value for key, value in result.items() if key not in _REMARK_KEYS]
-    if all(payload) or not any(value in (None, [], {}, "") for value in payload):
-        return not result
-    echoes = list(node.arguments.values())
-    return all(
-        not value or value in echoes or (isinstance(value, str) and _NOTHING_TEXT.match(value))
-        for value in payload
-    ) and result.get("status") in (None, "ok", "success", "empty", 200)

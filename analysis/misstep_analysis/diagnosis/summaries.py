@@ -4,6 +4,7 @@ from misstep.model import Outcome, Trace, TraceInfo
 from misstep_analysis.calls import resolve, totals
 from misstep_analysis.content import excerpt, text_of
 from misstep_analysis.diagnosis.detectors import detect
+from misstep_analysis.diagnosis.emptiness import mark_unrecorded_emptiness
 from misstep_analysis.diagnosis.origins import Source
 from misstep_analysis.diagnosis.outcomes import judge, stated_outcome
 from misstep_analysis.diagnosis.profiles import profile_of, task_of
@@ -24,6 +25,7 @@ def examine(resolved: Trace) -> Run:
     run = Run.of(resolved)
     mark_troubles(run)
     mark_cures(run)
+    mark_unrecorded_emptiness(run)
     return run
 
 

@@ -43,6 +43,8 @@ _WRITINGS = _stems(
 )
 _SEARCHES = _stems("search retrieve query")
 _ANSWERS = _stems("answer response reply result output report")
+_PROCESSES = _stems("format render summarize summarise compose draft parse translate log")
+_CREATES = _stems("create add register insert")
 _WATCHES = _stems("status state poll wait check job build test tests ci health")
 _QUOTES = _stems("log logs grep tail stacktrace cat")
 _FILLER = _READS | _stems("api tool call run execute service by for from to of v data info primary")
@@ -120,6 +122,17 @@ def same_write(first: str, second: str) -> bool:
     providers = verb == parts[-1:] and not _WRITES.isdisjoint(verb)
     spare = parts[:1] in (["fallback"], ["backup"]) or parts[-1:] == ["fallback"]
     return providers or spare or (bool(one & other) and (stands_in(second) or one <= other or other <= one))
+
+
+def processes(name: str) -> bool:
+    """Whether it works on what it is given, and so is no source of anything."""
+    return not _PROCESSES.isdisjoint(name_parts(name)[:1])
+
+
+def creates_what_is_read(reader: str, writer: str) -> bool:
+    """Such are `get_user` and `create_user`."""
+    creates = not _CREATES.isdisjoint(name_parts(writer))
+    return creates and reads(reader) and bool(topic(reader) & topic(writer))
 
 
 def reads_other_record(first: str, second: str) -> bool:

@@ -35,16 +35,21 @@ def regroup(store: Store, embedder: Embedder, counts: Mapping[str, int]) -> dict
     changed |= outdated if has_model else set()
     known = [key for key in counts if key in members and members[key].family in changed]
     specimens |= _specimens(store, known, counts)
+    decided = {key for key, _ in records.decisions.items()}
+    # A new version of diagnosis may word a signature anew. The old one then passes on what was decided.
+    retired = [key for key, one in members.items() if one.pattern_id in decided and one.family in changed]
+    for batch in batched((key for key in retired if key not in counts), _BATCH):
+        specimens |= records.specimens.get_many(batch)
     families: dict[str, list[Point]] = defaultdict(list)
-    for key in sorted(specimens, key=lambda key: (-counts[key], key)):
+    for key in sorted(specimens, key=lambda key: (-counts.get(key, 0), key)):
         specimen = specimens[key]
         families[family_of(specimen.signature)].append(
-            Point(specimen.signature, counts[key], specimen.trace_id)
+            Point(specimen.signature, counts.get(key, 0), specimen.trace_id)
         )
 
     in_use = {member.pattern_id for member in members.values()}
     # Without the model, what it once merged must not fall apart.
-    fixed = {key for key, _ in records.decisions.items()} if has_model else set(in_use)
+    fixed = decided if has_model else set(in_use)
     in_use |= fixed
     moved = {}
     for family, points in families.items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -32,18 +33,17 @@ class Passage:
     text: str
 
 
-def recent_summaries(store: Store, where: TraceFilter) -> list[Summary]:
+def recent_passages(store: Store, where: TraceFilter) -> dict[str, list[Passage]]:
+    """By trace, the latest failures first: the run's task, and what the origin of a failure said."""
     failures = () if where.outcome else store.summaries(replace(where, outcome="failure"), RECENT)
-    return list({one.trace_id: one for one in (*failures, *store.summaries(where, RECENT))}.values())
+    return {one.trace_id: list(_from_summary(one)) for one in chain(failures, store.summaries(where, RECENT))}
 
 
-def from_summaries(summaries: Iterable[Summary]) -> Iterator[Passage]:
-    """Each run's task, and what the origin of each failure said."""
-    for one in summaries:
-        if one.task:
-            yield Passage(one.trace_id, None, one.task)
-        if one.origin and one.origin.text:
-            yield Passage(one.trace_id, one.origin.step_id, one.origin.text)
+def _from_summary(summary: Summary) -> Iterator[Passage]:
+    if summary.task:
+        yield Passage(summary.trace_id, None, summary.task)
+    if summary.origin and summary.origin.text:
+        yield Passage(summary.trace_id, summary.origin.step_id, summary.origin.text)
 
 
 def from_steps(trace: Trace) -> Iterator[Passage]:
@@ -58,7 +58,7 @@ def from_steps(trace: Trace) -> Iterator[Passage]:
 
 def embed_recent(store: Store, embedder: Embedder) -> int:
     """Embeds a bounded share of the covered texts that are new, and says how many."""
-    sources = _sources(from_summaries(recent_summaries(store, TraceFilter())))
+    sources = _sources(chain.from_iterable(recent_passages(store, TraceFilter()).values()))
     cache = VectorCache(store, embedder)
     if sources and embedder.available():
         cache.vectors(sources, _BACKGROUND_BUDGET)

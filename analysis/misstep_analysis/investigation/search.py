@@ -36,14 +36,12 @@ def search(store: Store, embedder: Embedder, query: str, where: TraceFilter, lim
     keywords = sorted(words(query), key=lambda word: (-len(word), word))[:_KEYWORDS]
     if not keywords or len(query) > _LONGEST_QUERY:
         raise BadRequest(f"a search needs at least one word, in at most {_LONGEST_QUERY:,} characters")
-    summaries = passages.recent_summaries(store, where)
-    busy = len(summaries) >= passages.RECENT
+    recent = passages.recent_passages(store, where)
+    busy = len(recent) >= passages.RECENT
     hits = _keyword_hits(store, keywords, where, _BUSY_KEYWORD_SECONDS if busy else math.inf)
-    opened = dict.fromkeys(
-        [hit.trace_id for hit in hits] + [one.trace_id for one in summaries[:_LATEST_READ]]
-    )
+    opened = dict.fromkeys([hit.trace_id for hit in hits] + list(recent)[:_LATEST_READ])
     matched = {(hit.trace_id, step_id) for hit in hits for step_id in hit.step_ids}
-    candidates = list(passages.from_summaries(summaries))
+    candidates = [passage for found in recent.values() for passage in found]
     for stored in store.read(list(opened)):
         steps = list(passages.from_steps(stored.trace()))
         candidates += sorted(steps, key=lambda one: (one.trace_id, one.step_id) not in matched)[
@@ -51,7 +49,7 @@ def search(store: Store, embedder: Embedder, query: str, where: TraceFilter, lim
         ]
     scores, caveat = passages.likeness(store, embedder, query, candidates, busy)
     note = (
-        f"Covers the task and failing step of the latest {len(summaries):,} runs, and the reasoning "
+        f"Covers the task and failing step of the latest {len(recent):,} runs, and the reasoning "
         f"and replies of {len(opened):,} that are newest or share a word with the query. {caveat}"
     )
     return Page(items=_best(candidates, scores, limit), note=note.strip())

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
-from misstep_analysis.content import excerpt, overlap, sentences, without_greeting, words
+from misstep_analysis.content import excerpt, overlap, without_greeting, words
 from misstep_analysis.diagnosis.masking import MASK
 from misstep_analysis.diagnosis.outcomes import ENDINGS
 from misstep_analysis.diagnosis.signatures import UNEXPLAINED
@@ -44,11 +44,14 @@ _SMALL_TALK = words(
     "which how please hi hello hey like want need help assist assistance make have has had really just "
     "because know"
 )
+_SENTENCE_END = re.compile(r"(?<=[.!?]) |(?<=[。！？])")
 
 
 def describe(signature: Signature, sample: Sequence[Summary]) -> tuple[str, str]:
     """The title and the note. `sample` begins with a run that has `signature`."""
-    agents = Counter(one.signature.agent for one in sample if one.signature and one.signature.agent)
+    # A person may have merged in the failures of other tools.
+    callers = (one.signature for one in sample if one.signature and one.signature.tool == signature.tool)
+    agents = Counter(caller.agent for caller in callers if caller.agent)
     who = _listed([agent for agent, _ in agents.most_common()]) or "the agent"
     request, topic = _typical_request(sample)
     if signature.kind == UNEXPLAINED:
@@ -124,7 +127,7 @@ def _typical_request(sample: Sequence[Summary]) -> tuple[str, str]:
     request = without_greeting(task)
     uses = Counter(word for _, found in asked for word in found)
     shared = {word for word, count in uses.items() if 2 * count > len(asked)}
-    sentence = max(sentences(request), key=lambda one: len(words(one) & shared))
+    sentence = max(_SENTENCE_END.split(request), key=lambda one: len(words(one) & shared))
     alike = len(words(sentence) & shared) > 1 and len(asked) > 1
     return excerpt(request, 110), excerpt(sentence.rstrip(". "), 70) if alike else ""
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from heapq import nsmallest
 from typing import Literal
 
 import numpy as np
@@ -57,7 +58,7 @@ def _survey(store: Store, where: TraceFilter) -> tuple[Digest[Fork], list[str]]:
 
 
 def _fork(kind: Kind, name: str, ways: Ways) -> Fork:
-    commonest = sorted(ways, key=lambda way: (-len(ways[way]), way))[:_MOST_BRANCHES]
+    commonest = nsmallest(_MOST_BRANCHES, ways, key=lambda way: (-len(ways[way]), way))
     groups = {way: Group(ways[way]) for way in commonest}
     runs = [run for members in ways.values() for run in members]
     fork = Fork(kind=kind, name=name, runs=len(runs), branches=[], advice=[])

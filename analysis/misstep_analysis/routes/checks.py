@@ -1,6 +1,6 @@
 """Steps that need a check in front of them."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from misstep_analysis.blame import blamed_arguments
@@ -28,11 +28,17 @@ def needed_checks(runs: Sequence[Summary]) -> Iterator[Advice]:
 
 def _earlier_step(tool: str, callers: Sequence[Summary]) -> Iterator[Advice]:
     """A step that some runs already take first, and that makes the difference."""
-    earlier = [(run, run.profile.path[: run.profile.path.index(tool)]) for run in callers]
-    candidates = Counter(step for _, steps in earlier for step in dict.fromkeys(steps))
-    for step, _ in candidates.most_common(_MOST_CANDIDATES):
-        checked = Group([run for run, steps in earlier if step in steps])
-        unchecked = Group([run for run, steps in earlier if step not in steps])
+    takers: dict[str, list[Summary]] = defaultdict(list)
+    for run in callers:
+        for step in dict.fromkeys(run.profile.path[: run.profile.path.index(tool)]):
+            takers[step].append(run)
+    everyone = Group(callers)
+    for step in sorted(takers, key=lambda step: -len(takers[step]))[:_MOST_CANDIDATES]:
+        checked = Group(takers[step])
+        if checked.rate <= everyone.rate:
+            continue
+        took_it = {run.trace_id for run in checked.runs}
+        unchecked = Group([run for run in callers if run.trace_id not in took_it])
         if checked.beats(unchecked):
             yield Advice(
                 kind="check",

@@ -18,7 +18,7 @@ class Group:
         self.runs = runs
         self.failures = [run for run in runs if run.outcome == "failure"]
         # Under sampling a run stands for others, but is still one piece of evidence.
-        weight = sum(run.weight for run in runs)
+        weight = sum([run.weight for run in runs])
         self.rate = 1 - sum(run.weight for run in self.failures) / weight if weight else 0.0
         self.low, self.high = interval(self.rate * len(runs), len(runs))
 

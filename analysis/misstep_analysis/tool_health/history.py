@@ -9,6 +9,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from misstep_analysis.blame import blamed_arguments, refusal_class
+from misstep_analysis.faults import REFUSALS
 from misstep_storage.contract import DAY_NS
 from misstep_storage.summary import Summary
 
@@ -90,14 +91,12 @@ def tally_calls(summaries: Iterable[Summary], runs: int | None = None) -> dict[s
 
 def _misused_tool(summary: Summary) -> str | None:
     """Only on firm evidence, since a broken tool can speak of something invalid or missing too."""
-    signature, origin, refusal = summary.signature, summary.origin, refusal_class(summary)
+    signature, origin = summary.signature, summary.origin
     if not (signature and origin) or signature.error_type == "KeyError":
         return None
-    named = any(
+    refusal = refusal_class(summary)
+    named = refusal in REFUSALS and any(
         name in origin.text or origin.arguments.get(name, name) in origin.text
         for name in blamed_arguments(summary)
     )
-    refused = refusal in ("no_funds", "sold_out") or (
-        refusal in ("invalid", "missing", "not_found") and named
-    )
-    return signature.tool if refused else None
+    return signature.tool if named or refusal in ("no_funds", "sold_out") else None

@@ -14,6 +14,7 @@ _OUTAGE_WINDOWS = (5, 10, 20, 50)
 _OUTAGE_RATE = 0.75
 _LEAST_ERROR_RATE = 0.05
 _LEAST_SLOW_RATE = 0.08
+_NOTABLE_ERROR_RATE = 0.1
 # A call is slow at this multiple of the usual P95.
 _SLOW = 1.4
 # On a tool's first day, a rise of this pace and size may be its daily cycle.
@@ -33,6 +34,8 @@ def judge(history: History) -> ToolHealth:
     usual, later = calls[:split], calls[split:]
     trouble = _outage(calls, usual) or _errors(usual, later) or _slowness(usual, later)
     calm = "It works as it usually does." if split else "There are too few calls for a baseline."
+    if split and (rate := usual["failed"].mean()) >= _NOTABLE_ERROR_RATE:
+        calm = f"It is no worse than usual, but {rate:.0%} of its calls fail as a rule."
     state, reason, since_ns = trouble or ("healthy", calm, None)
     if refusals := sum(hour.refusals for hour in history.hours.values()):
         reason += f" It refused {refusals:,} calls for their arguments, which is the caller's fault."

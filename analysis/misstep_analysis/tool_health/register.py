@@ -29,9 +29,8 @@ def list_tools(
     if where != _EVERYTHING:
         hours = tally_calls(store.summaries(where, _MOST_RUNS_FILTERED))
         tools = _ordered(judge(History(name, {0: hour})) for name, hour in hours.items())
-        return page_of(
-            tools, limit, cursor, f"Covers the latest {_MOST_RUNS_FILTERED:,} matching runs at most."
-        )
+        covered = f"Covers the latest {_MOST_RUNS_FILTERED:,} matching runs at most."
+        return page_of(tools, limit, cursor, covered if tools else "No matching run called a tool.")
     kept = _health(store).get(_KEY)
     note = (
         "Each state is as of that tool's latest call." if kept else "No run that was analysed called a tool."

@@ -1,4 +1,4 @@
-"""A later system with scripts of its own, written after the rules were read and corrected."""
+"""A system with wording and scripts of its own."""
 
 from benchmarks.simulated.outside import spans
 from benchmarks.simulated.outside.scripts import FAULTS, HEALTHY
