@@ -61,8 +61,9 @@ def test_midnight_a_step_a_week_late_and_a_20_mb_request(deploy):
     assert verdicts == {"midnight": ("success", 2), "late": ("failure", 2), "big": ("success", 171)}
     assert sorted(step["output"] for step in fetch(client, "traces/big")["steps"]) == sorted(texts)
     prefix = deployment.settings["MISSTEP_SEARCH_INDEX_PREFIX"]
+    query = {"term": {"trace_id": "midnight"}}
     for day in ("31", "01"):
-        assert search_server(deployment.settings).count(f"{prefix}-steps-day-{day}", {"match_all": {}}) == 1
+        assert search_server(deployment.settings).count(f"{prefix}-steps-day-{day}", query) == 1
 
 
 def test_messages_written_straight_to_kafka_are_checked_and_redacted(deploy):
