@@ -14,6 +14,7 @@ from misstep_analysis.backlog import diagnose_pending
 from misstep_analysis.embedding import load_embedder
 from misstep_analysis.guidance import refresh_guidance
 from misstep_analysis.jobs import analyze, group_failures
+from misstep_api.entry import tune_interpreter
 from misstep_api.settings import Settings
 from misstep_storage.batching import batched
 from misstep_storage.contract import DAY_NS
@@ -83,6 +84,8 @@ def peak_megabytes():
 @click.option("--tail", default=0.02, show_default=True, help="The share of failures with a rare wording.")
 @click.option("--peer/--no-peer", default=True, help="The peer needs several GB at 40,000.")
 def main(failures, failing, tail, peer):
+    # As every misstep command does. The peer runs under it too.
+    tune_interpreter()
     rng, embedder, count = (
         random.Random(1),
         load_embedder(Settings().embedding_model),

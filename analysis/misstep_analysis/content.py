@@ -87,8 +87,11 @@ def name_parts(name: str) -> list[str]:
 def figures(text: str) -> set[str]:
     """Numbers of two digits or more, written alike: 1,200.50 is 1200.5."""
     pieces = set(_encoded(text).translate(_ONLY_FIGURES, b",").split())
-    plain = [piece.strip(b".").decode() for piece in pieces if len(piece) > 1]
-    return {figure.rstrip("0").rstrip(".") if "." in figure else figure for figure in plain if figure[1:]}
+    return {
+        (figure.rstrip(b"0").rstrip(b".") if b"." in figure else figure).decode()
+        for piece in pieces
+        if len(figure := piece.strip(b".")) > 1
+    }
 
 
 def _encoded(text: str) -> bytes:

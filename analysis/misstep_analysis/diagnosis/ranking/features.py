@@ -122,11 +122,12 @@ def _add_content(run: Run, said: list[Said], rows: dict[int, Features]) -> None:
 
 def _repetition(one: Said, earlier: list[Said]) -> float:
     """How like it is to a recent step of about its length."""
-    size, best = len(one.words), 0.0
+    size = len(one.words)
+    best, fewest, most = 0.0, size / 2, size * 2.0
     for other in earlier:
-        # Two sets overlap by no more than the ratio of their sizes.
-        if max(best, 0.5) * size < len(other.words) < size / max(best, 0.5):
-            best = max(best, overlap(one.words, other.words))
+        if fewest < len(other.words) < most and (shared := overlap(one.words, other.words)) > best:
+            # Two sets overlap by no more than the ratio of their sizes.
+            best, fewest, most = shared, max(fewest, size * shared), min(most, size / shared)
     return best
 
 

@@ -11,11 +11,7 @@ _ASSUMES = words(
     "assume assumed assumes assuming hypothetical hypothetically simulate simulated simulating simulation "
     "placeholder placeholders mock synthetic demonstration guess 假设 模拟"
 )
-# One expression for each: a search that begins with a literal is several times faster.
-_ERRORS = [
-    re.compile(sign)
-    for sign in ("traceback", "error:", "ex(?:it ?code:? [1-9]|ecution failed|ception:)", "错误[:：]")
-]
+_CRASH = re.compile("ex(?:it ?code:? [1-9]|ecution failed|ception:)")
 _SETBACKS = words(
     "unable couldn didn failed incorrect mistake unfortunately apologies apologize 无法 失败 抱歉"
 )
@@ -43,9 +39,7 @@ class Said:
         whole = f"{node.step.reasoning or ''}{text_of(node.step.output)}{arguments}"
         self.text = text = (whole if len(whole) <= 2 * _HEAD else f"{whole[:_HEAD]} {whole[-_HEAD:]}").lower()
         self.words, self.figures, opening = words(text), figures(text), text[:600]
-        self.error = (
-            node.failed or text.startswith("error") or any(sign.search(text, 0, 300) for sign in _ERRORS)
-        )
+        self.error = node.failed or text.startswith("error") or _reports_error(text[:300])
         regrets = [word for word in _SETBACKS & self.words if word in opening]
         self.setback = bool(node.trouble or regrets or _SETBACK.search(opening))
         self.has_code = bool(_FENCE.search(text) or _STATEMENT.search(text))
@@ -54,6 +48,17 @@ class Said:
         self.directs = bool(_DIRECTS.match(text))
         self.concludes = bool(_CONCLUDES.search(text, 0, 200))
         self.is_program_output = bool(_PROGRAM_OUTPUT.match(text))
+
+
+def _reports_error(text: str) -> bool:
+    """Looking for plain text is several times faster than one expression with every sign."""
+    return (
+        "error:" in text
+        or "traceback" in text
+        or "错误:" in text
+        or "错误：" in text
+        or bool(_CRASH.search(text))
+    )
 
 
 def is_briefing(run: Run, node: Node) -> bool:
