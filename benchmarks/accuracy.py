@@ -53,12 +53,18 @@ def report_frameworks():
         by_root = "incomplete" if not roots else "failure" if "error" in roots else "success"
         right["outcome"] += summary.outcome == expected["outcome"]
         right["root"] += by_root == expected["outcome"]
+        tokens = [
+            expected[side] * expected["usage_sent_to_client"] for side in ("input_tokens", "output_tokens")
+        ]
+        counted = [summary.llm_calls, summary.input_tokens, summary.output_tokens]
+        right["counts"] += counted == [expected["llm_calls"], *tokens]
         if summary.signature:
             right["failures"] += 1
             right["tool"] += summary.signature.tool == (expected["failing_tool"] or expected["repeated_tool"])
     print(
         f"{len(captures)} captures of real frameworks: {right['outcome']} outcomes right "
-        f"({right['root']} by root status), and the tool in {right['tool']} of {right['failures']} failures"
+        f"({right['root']} by root status), model calls and tokens in {right['counts']}, "
+        f"and the tool in {right['tool']} of {right['failures']} failures"
     )
 
 
