@@ -117,5 +117,5 @@ def test_the_server_logs_json_and_stops_cleanly(run_misstep, data_dir):
         finally:
             server.send_signal(signal.SIGTERM)
         assert server.wait(60) == 0
-    assert [path.name for path in data_dir.iterdir()] == ["misstep.db"]
+    assert [path.name for path in data_dir.iterdir() if path.stat().st_size] == ["misstep.db"]
     assert run_misstep("trace", "t", "--json").json()["outcome"] == "success"

@@ -2,6 +2,8 @@
 
 import random
 import sqlite3
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -70,3 +72,20 @@ def test_no_byte_of_erased_text_stays_in_the_files(path):
     store.scrub()
     assert b"zebrafish" not in files()
     assert (store.tally(TraceFilter())[0].count, notes.count()) == (20, 1000)
+
+
+def test_a_writer_that_waits_goes_before_the_next_write_of_a_busy_one(tmp_path):
+    busy, waiting = Database(tmp_path / "misstep.db"), Database(tmp_path / "misstep.db")
+    written = threading.Event()
+
+    def write_once():
+        with waiting.writing():
+            written.set()
+
+    with ThreadPoolExecutor() as threads:
+        with busy.writing():
+            threads.submit(write_once)
+        for _ in range(50):
+            with busy.writing():
+                written.wait(0.02)
+        assert written.is_set()

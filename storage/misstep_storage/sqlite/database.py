@@ -16,6 +16,14 @@ from misstep_storage.sqlite.schema import APPLICATION_ID, MIGRATIONS
 
 _BUSY_SECONDS = 20
 _READ_SECONDS = 60
+_SETTINGS = (
+    "synchronous = FULL",
+    "secure_delete = ON",
+    "cache_size = -16000",
+    "temp_store = MEMORY",
+    "wal_autocheckpoint = 8000",
+    "journal_size_limit = 33554432",
+)
 
 # With `as_list`, stands for any number of values in one parameter.
 IN_LIST = "IN (SELECT value FROM json_each(?))"
@@ -25,15 +33,25 @@ def as_list(values: Iterable[Any]) -> str:
     return msgspec.json.encode(list(values)).decode()
 
 
+def _open(path: Path | None, *settings: str) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        path or ":memory:", timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+    )
+    for setting in settings:
+        connection.execute(f"PRAGMA {setting}")
+    return connection
+
+
 class Database:
     """One writer at a time, and readers that never wait for it. `path` None keeps it in memory."""
 
     def __init__(self, path: Path | None, migrations: Sequence[Sequence[str]] = MIGRATIONS) -> None:
         self._path = path
         self._write_lock = threading.RLock()
+        self._turnstile: sqlite3.Connection | None = None
         self._readers: queue.LifoQueue[sqlite3.Connection] = queue.LifoQueue()
         with self._explained():
-            self._writer = self._connect()
+            self._writer = _open(path, *_SETTINGS)
             self._migrate(migrations)
 
     @contextlib.contextmanager
@@ -44,7 +62,8 @@ class Database:
                 yield connection
                 return
             with connection:
-                connection.execute("BEGIN IMMEDIATE")
+                with self._next_in_line():
+                    connection.execute("BEGIN IMMEDIATE")
                 yield connection
 
     @contextlib.contextmanager
@@ -69,7 +88,7 @@ class Database:
             try:
                 connection = self._readers.get_nowait()
             except queue.Empty:
-                connection = self._connect()
+                connection = _open(self._path, *_SETTINGS)
             deadline = time.monotonic() + _READ_SECONDS
             connection.set_progress_handler(lambda: time.monotonic() > deadline, 5_000_000)
             try:
@@ -88,21 +107,23 @@ class Database:
             while not self._readers.empty():
                 self._readers.get().close()
             self._writer.close()
+            if self._turnstile:
+                self._turnstile.close()
 
-    def _connect(self) -> sqlite3.Connection:
-        connection = sqlite3.connect(
-            self._path or ":memory:", timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+    @contextlib.contextmanager
+    def _next_in_line(self) -> Iterator[None]:
+        """Holds the lock of an empty database while waiting for the store's, so that processes take turns.
+
+        SQLite's waiters only poll, and would seldom find a gap between another process's writes.
+        """
+        self._turnstile = self._turnstile or _open(
+            self._path and Path(f"{self._path}-turn"), "journal_mode = MEMORY"
         )
-        for setting in (
-            "synchronous = FULL",
-            "secure_delete = ON",
-            "cache_size = -16000",
-            "temp_store = MEMORY",
-            "wal_autocheckpoint = 8000",
-            "journal_size_limit = 33554432",
-        ):
-            connection.execute(f"PRAGMA {setting}")
-        return connection
+        self._turnstile.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+        finally:
+            self._turnstile.rollback()
 
     def _migrate(self, migrations: Sequence[Sequence[str]]) -> None:
         if self._version(len(migrations)) == len(migrations):
