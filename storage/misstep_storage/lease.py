@@ -23,14 +23,19 @@ def lease(documents: Documents, name: str, *, ttl: float = 10.0, wait: float = 9
     unchanged for `ttl` seconds on its own clock, so a killed holder or a skewed clock does no harm.
     """
     holder = msgspec.json.encode(secrets.token_hex(8))
-    version = _acquire(documents, name, holder, ttl, wait)
+    _acquire(documents, name, holder, ttl, wait)
     done = threading.Event()
 
+    def rewrite(body: bytes) -> None:
+        # Read each time, since an earlier write may have been applied and its reply lost.
+        with contextlib.suppress(Conflict, StoreUnavailable):
+            for found in documents.get(_COLLECTION, [name]):
+                if found.body == holder:
+                    documents.swap(_COLLECTION, name, body, found.version)
+
     def renew() -> None:
-        nonlocal version
         while not done.wait(ttl / 4):
-            with contextlib.suppress(Conflict, StoreUnavailable):
-                version = documents.swap(_COLLECTION, name, holder, version)
+            rewrite(holder)
 
     renewer = threading.Thread(target=renew, name=f"lease-{name}", daemon=True)
     renewer.start()
@@ -40,11 +45,10 @@ def lease(documents: Documents, name: str, *, ttl: float = 10.0, wait: float = 9
         done.set()
         renewer.join()
         # A lease that cannot be given back expires.
-        with contextlib.suppress(Conflict, StoreUnavailable):
-            documents.swap(_COLLECTION, name, _FREE, version)
+        rewrite(_FREE)
 
 
-def _acquire(documents: Documents, name: str, holder: bytes, ttl: float, wait: float) -> str:
+def _acquire(documents: Documents, name: str, holder: bytes, ttl: float, wait: float) -> None:
     began = changed_at = time.monotonic()
     seen = None
     while True:
@@ -54,7 +58,8 @@ def _acquire(documents: Documents, name: str, holder: bytes, ttl: float, wait: f
             seen, changed_at = version, now
         if not found or found[0].body == _FREE or now - changed_at > ttl:
             with contextlib.suppress(Conflict):
-                return documents.swap(_COLLECTION, name, holder, version)
+                documents.swap(_COLLECTION, name, holder, version)
+                return
         if now - began > wait:
             raise StoreUnavailable(f"another process has been running '{name}' for over {wait:g} s")
         time.sleep(_POLL_SECONDS)

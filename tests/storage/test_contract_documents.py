@@ -1,5 +1,6 @@
 """Documents, optimistic concurrency and leases."""
 
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -69,3 +70,23 @@ def test_a_held_lease_is_refused_and_an_abandoned_one_is_taken(store):
     store.documents.swap("leases", "other", b'"a killed process"', None)
     with lease(store.documents, "other", ttl=0.2, wait=30):
         assert store.documents.get("leases", ["other"])[0].body != b'"a killed process"'
+
+
+def test_a_lease_is_kept_and_given_back_after_a_reply_is_lost(store):
+    class LosesReplies:
+        get, writes = store.documents.get, 0
+
+        def swap(self, *arguments):
+            version = store.documents.swap(*arguments)
+            self.writes += 1
+            if self.writes == 2:
+                raise StoreUnavailable("timed out")
+            if self.writes == 3:
+                renewed.set()
+            return version
+
+    renewed = threading.Event()
+    with lease(LosesReplies(), "job", ttl=0.1):
+        assert renewed.wait(30)
+    with lease(store.documents, "job", wait=0):
+        pass
