@@ -5,14 +5,22 @@ from typing import TYPE_CHECKING
 
 from misstep_analysis.backlog import diagnose_batch
 from misstep_api.wiring import Services
-from misstep_ingest.preparing import Form, Prepared
+from misstep_ingest.pipeline import Written
+from misstep_ingest.preparing import Form
+from misstep_ingest.pricing import load_prices
 
 if TYPE_CHECKING:
     from misstep_analysis.jobs import AnalysisReport
 
 
-def prepare_request(services: Services, body: bytes, form: Form) -> Prepared:
-    return services.preparer.request(body, form)
+def warm_up(services: Services) -> None:
+    """Loads what a request needs, so that no sender waits for it."""
+    write_request(services, b"", "otlp-protobuf")
+    load_prices()
+
+
+def write_request(services: Services, body: bytes, form: Form) -> Written:
+    return services.pipeline.write(services.preparer.request(body, form))
 
 
 def diagnose_some(services: Services, limit: int) -> int:

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import threading
+from collections.abc import Iterator
 
 import anyio
 from fastapi import HTTPException, Request
@@ -14,13 +15,13 @@ from misstep_api.wiring import Services
 from misstep_ingest import metrics
 from misstep_ingest.admission import Admission, Refusal, check_size, inflate
 from misstep_ingest.pipeline import Receipt
-from misstep_ingest.preparing import Form, Prepared
+from misstep_ingest.preparing import Form
 from misstep_storage.contract import BadRequest, StoreUnavailable
 
 # Enough to overlap one request's decoding with another's write. More would only add memory.
 _THREADS = 4
 _TURN_SECONDS = 0.1
-# A smaller request is prepared in less time than it takes to hand over, and a larger is too costly to copy.
+# A smaller request is stored in less time than it takes to hand over, and a larger is too costly to copy.
 _SIDECAR_BYTES = range(2**16, 2**23)
 
 log = logging.getLogger(__name__)
@@ -60,40 +61,30 @@ class Receiver:
 
     def _accept(self, body: bytes, encoding: str, form: Form) -> Receipt:
         body = inflate(body, encoding, self._settings)
-        return self._pipeline.accept_prepared(
-            self._prepare_in_sidecar(body, form) or self._prepare(body, form)
-        )
-
-    def _prepare(self, body: bytes, form: Form) -> Prepared:
-        """Requests take turns, so that one computes while another is written.
-
-        Sharing the interpreter, they would finish together and leave it idle. A long one is not waited out.
-        """
-        taken = self._own_turn.acquire(timeout=_TURN_SECONDS)
-        try:
-            return self._pipeline.preparer.request(body, form)
-        finally:
-            if taken:
-                self._own_turn.release()
-
-    def _prepare_in_sidecar(self, body: bytes, form: Form) -> Prepared | None:
-        """None unless this process has other requests to see to, and the sidecar has none."""
-        worthwhile = self._services.sidecar and self.activity.under_way > 1 and len(body) in _SIDECAR_BYTES
-        if not worthwhile or not self._sidecar_turn.acquire(blocking=False):
-            return None
-        try:
-            return self._services.offload(heavy_work.prepare_request, body, form)
-        except Exception:
-            # The sidecar may have died, or rejected input may be too odd to send back. Nothing was written.
-            log.debug("the sidecar did not prepare a request", exc_info=True)
-            return None
-        finally:
-            self._sidecar_turn.release()
+        worth_sharing = self._services.sidecar and self.activity.under_way > 1 and len(body) in _SIDECAR_BYTES
+        with _turn(self._sidecar_turn, wait=0) if worth_sharing else contextlib.nullcontext() as is_free:
+            if is_free:
+                return self._services.offload(heavy_work.write_request, body, form).acknowledge()
+        # Requests take turns, so that one computes while another is written. Sharing the interpreter, they
+        # would finish together and leave it idle. A long one is not waited out.
+        with _turn(self._own_turn, wait=_TURN_SECONDS):
+            prepared = self._pipeline.preparer.request(body, form)
+        return self._pipeline.write(prepared).acknowledge()
 
     def _warm_up_sidecar(self) -> None:
-        """An empty request loads what the others need, so that no sender waits for it."""
         with self._sidecar_turn, contextlib.suppress(StoreUnavailable):
-            self._services.offload(heavy_work.prepare_request, b"", "otlp-protobuf")
+            self._services.offload(heavy_work.warm_up)
+
+
+@contextlib.contextmanager
+def _turn(lock: threading.Lock, wait: float) -> Iterator[bool]:
+    """Holds the lock for the block if it comes free in time, and says whether it did."""
+    taken = lock.acquire(timeout=wait)
+    try:
+        yield taken
+    finally:
+        if taken:
+            lock.release()
 
 
 async def receive(request: Request, form: Form) -> Receipt:

@@ -7,7 +7,6 @@ from itertools import islice
 
 from msgspec import Struct
 
-from misstep_ingest import metrics
 from misstep_ingest.validation import MAX_ID_LENGTH, printable
 from misstep_storage.collection import Collection
 from misstep_storage.contract import Documents
@@ -28,14 +27,15 @@ class DropLedger:
     def __init__(self, documents: Documents) -> None:
         self._senders = Collection(documents, "sender_drops", SenderDrops)
 
-    def record(self, sender: str, drops: Mapping[str, int]) -> None:
+    def record(self, sender: str, drops: Mapping[str, int]) -> int:
+        """Returns how many of the drops are news."""
         key = printable(sender[:MAX_ID_LENGTH])
         reported = Counter(
             {printable(why[:64]): min(count, 2**53) for why, count in islice(drops.items(), _MOST_REASONS)}
         )
         if grown := reported - _totals(self._senders.get(key)):
             self._senders.update(key, lambda old: SenderDrops(dict(_totals(old) | reported), time.time_ns()))
-            metrics.SENDER_DROPS.inc(grown.total())
+        return grown.total()
 
     def totals(self) -> dict[str, int]:
         """Over all senders, by reason."""

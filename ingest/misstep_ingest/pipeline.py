@@ -1,5 +1,6 @@
-"""The one way into the store: what is prepared is priced and written, and what is rejected is kept."""
+"""The one way into the store: what is prepared is written, and what is rejected is kept."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,6 @@ from misstep_ingest import metrics
 from misstep_ingest.dead_letters import DeadLetters
 from misstep_ingest.drops import DropLedger
 from misstep_ingest.preparing import Prepared, Preparer
-from misstep_ingest.pricing import Pricer
 from misstep_ingest.validation import printable
 from misstep_ingest.values import load_json
 from misstep_storage.contract import BadRequest, Documents, Sink
@@ -21,6 +21,27 @@ class Receipt(Struct):
 
     accepted: int
     rejected: list[str]
+
+
+class Written(Struct):
+    """What became of one request. It may pass to the process whose metrics are scraped."""
+
+    receipt: Receipt
+    source: str
+    seconds: float
+    unreadable: bool = False
+    new_drops: int = 0
+
+    def acknowledge(self) -> Receipt:
+        """Counts the request in this process's metrics. Raises `BadRequest` if none of it could be read."""
+        metrics.ACCEPTED.labels(self.source).inc(self.receipt.accepted)
+        metrics.REJECTED.labels(self.source).inc(len(self.receipt.rejected))
+        metrics.SENDER_DROPS.inc(self.new_drops)
+        if self.unreadable:
+            raise BadRequest(self.receipt.rejected[0])
+        if self.receipt.accepted:
+            metrics.WRITE_SECONDS.observe(self.seconds)
+        return self.receipt
 
 
 class Pipeline:
@@ -35,33 +56,32 @@ class Pipeline:
         self.dead_letters = DeadLetters(documents, preparer.redactor, preparer.settings.max_dead_letters)
         self.drops = DropLedger(documents)
         self._sink = sink
-        self._pricer = Pricer(preparer.settings.prices)
 
     def accept(self, fragments: Sequence[Fragment]) -> Receipt:
         """Takes the fragments over: their steps are changed in place."""
         steps = [step for fragment in fragments for step in fragment.steps]
         updates = [update for fragment in fragments for update in fragment.updates]
-        return self.accept_prepared(self.preparer.parts(steps, updates, "file"))
+        return self.write(self.preparer.parts(steps, updates, "file")).acknowledge()
 
     def accept_batch(self, body: bytes) -> Receipt:
         """Takes the JSON of a `Batch`."""
-        return self.accept_prepared(self.preparer.request(body, "batch"))
+        return self.write(self.preparer.request(body, "batch")).acknowledge()
 
     def accept_otlp(self, body: bytes, *, is_json: bool) -> Receipt:
         """Takes an OTLP export request."""
-        return self.accept_prepared(self.preparer.request(body, "otlp-json" if is_json else "otlp-protobuf"))
+        return self.write(
+            self.preparer.request(body, "otlp-json" if is_json else "otlp-protobuf")
+        ).acknowledge()
 
-    def accept_prepared(self, prepared: Prepared) -> Receipt:
-        receipt = self._write(prepared)
-        metrics.ACCEPTED.labels(prepared.source).inc(receipt.accepted)
+    def write(self, prepared: Prepared) -> Written:
+        began = time.perf_counter()
+        written = Written(self._store_steps(prepared), prepared.source, time.perf_counter() - began)
+        written.unreadable = prepared.unreadable
         if prepared.rejections:
-            metrics.REJECTED.labels(prepared.source).inc(len(prepared.rejections))
             self.dead_letters.keep(prepared.rejections, prepared.source)
-        if prepared.unreadable:
-            raise BadRequest(receipt.rejected[0])
         if prepared.sender and prepared.drops:
-            self.drops.record(prepared.sender, prepared.drops)
-        return receipt
+            written.new_drops = self.drops.record(prepared.sender, prepared.drops)
+        return written
 
     def replay(self, letter_id: str, corrected: Any = None) -> Receipt:
         """Sends a dead letter again, or its corrected content. The letter goes once all of it is stored."""
@@ -73,17 +93,15 @@ class Pipeline:
             prepared = self.preparer.decoded(content)
         except ValueError as error:
             return Receipt(0, [str(error)])
-        receipt = self._write(prepared)
+        receipt = self._store_steps(prepared)
         if not receipt.rejected:
             self.dead_letters.delete(letter_id)
         return receipt
 
-    def _write(self, prepared: Prepared) -> Receipt:
-        steps = [step for fragment in prepared.fragments for step in fragment.steps]
-        for step in steps:
-            if step.usage and step.model:
-                self._pricer.price(step.usage, step.model, step.start_ns)
+    def _store_steps(self, prepared: Prepared) -> Receipt:
         if prepared.fragments:
-            with metrics.WRITE_SECONDS.time():
-                self._sink.write(prepared.fragments)
-        return Receipt(len(steps), [printable(rejection.cause) for rejection in prepared.rejections])
+            self._sink.write(prepared.fragments)
+        return Receipt(
+            sum(len(fragment.steps) for fragment in prepared.fragments),
+            [printable(rejection.cause) for rejection in prepared.rejections],
+        )

@@ -1,10 +1,9 @@
-"""Makes input ready to store: decode, validate and redact. It touches no store, so any process can."""
+"""Makes input ready to store: decode, validate, redact and price."""
 
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, Literal
 
-import msgspec
 from msgspec import Struct
 
 from misstep.assembly import split_by_trace
@@ -13,6 +12,7 @@ from misstep.redaction import Redactor
 from misstep_ingest.batches import read_batch
 from misstep_ingest.otlp.json import is_export_request
 from misstep_ingest.otlp.requests import read_request
+from misstep_ingest.pricing import Pricer
 from misstep_ingest.rejection import Rejection
 from misstep_ingest.settings import IngestSettings
 from misstep_ingest.validation import MAX_ID_LENGTH, check_fragment
@@ -33,15 +33,6 @@ class Prepared(Struct):
     sender: str | None = None
     drops: dict[str, int] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Steps pass between processes several times faster as JSON than pickled.
-        fragments, *rest = msgspec.structs.astuple(self)
-        return _unpickled, (msgspec.json.encode(fragments), *rest)
-
-
-def _unpickled(fragments: bytes, *rest: Any) -> Prepared:
-    return Prepared(msgspec.json.decode(fragments, type=list[Fragment]), *rest)
-
 
 class Preparer:
     """Preparing its own output again changes nothing, so workers may repeat what a server did."""
@@ -50,6 +41,7 @@ class Preparer:
         self.redactor = redactor
         self.settings = settings
         self._pseudonym = lru_cache(maxsize=4096)(redactor.pseudonym)
+        self._pricer = Pricer(settings.prices)
 
     def request(self, body: bytes, form: Form) -> Prepared:
         try:
@@ -73,7 +65,7 @@ class Preparer:
             checked, rejections = check_fragment(fragment, self.settings)
             prepared.rejections += rejections
             if checked.steps or checked.updates:
-                self._redact(checked)
+                self._redact_and_price(checked)
                 prepared.fragments.append(checked)
         return prepared
 
@@ -87,8 +79,10 @@ class Preparer:
         steps, rejections = read_request(request)
         return self.parts(steps, (), "otlp", rejections)
 
-    def _redact(self, fragment: Fragment) -> None:
+    def _redact_and_price(self, fragment: Fragment) -> None:
         for step in fragment.steps:
+            if step.usage and step.model:
+                self._pricer.price(step.usage, step.model, step.start_ns)
             if step.trace:
                 self._pseudonymise(step.trace)
             self.redactor.step(step)

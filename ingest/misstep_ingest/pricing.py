@@ -12,6 +12,7 @@ from misstep_ingest.settings import Price
 from misstep_storage.contract import HOUR_NS
 
 if TYPE_CHECKING:
+    from genai_prices.data_snapshot import DataSnapshot
     from genai_prices.types import ModelInfo
 
 _LONGEST_MODEL_NAME = 200
@@ -66,16 +67,20 @@ def _rate_above(rate: Any, start: int) -> float | None:
     return None if rate is None else float(rate)
 
 
-@lru_cache(maxsize=4096)
-def _find_model(model: str) -> "ModelInfo | None":
-    # Imported here, as loading the price list takes half a second.
+def load_prices() -> "DataSnapshot":
+    """The library's price list. The first call takes half a second."""
     from genai_prices.data_snapshot import get_snapshot
 
+    return get_snapshot()
+
+
+@lru_cache(maxsize=4096)
+def _find_model(model: str) -> "ModelInfo | None":
     # Gateways put the provider in front ("openai/gpt-4o"), and Bedrock has names of its own.
     prefix, _, name = model.rpartition("/")
     for provider, reference in ((prefix.partition("/")[0] or None, name), (None, name), ("aws", name)):
         try:
-            return get_snapshot().find_provider_model(reference, None, provider, None)[1]
+            return load_prices().find_provider_model(reference, None, provider, None)[1]
         except LookupError:
             continue
     return None

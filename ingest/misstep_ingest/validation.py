@@ -18,8 +18,6 @@ MAX_ID_LENGTH = 256
 MAX_NAME_LENGTH = 1000
 
 _TRACE_ID = re.compile(rf"[^/\x00-\x1f\x7f\ud800-\udfff]{{1,{MAX_ID_LENGTH}}}")
-_STEP_NAMES = ("name", "kind", "agent", "tool", "model")
-_RUN_NAMES = ("project", "release", "commit", "prompt_version")
 _LAST_NS = 2**63 - 1
 _MOST_TOKENS = 2**40
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -70,7 +68,8 @@ def _check_step(step: Step, settings: IngestSettings) -> Step:
     if usage and usage.cost_usd:
         _check_range("cost_usd", usage.cost_usd, 0, 1e9)
     step, size = _storable(step, settings)
-    _cut_names(step, _STEP_NAMES)
+    if len(f"{step.name}{step.kind}{step.agent}{step.tool}{step.model}") > MAX_NAME_LENGTH:
+        _cut_names(step, ("name", "kind", "agent", "tool", "model"))
     return _shortened(step, settings.max_step_bytes) if size > settings.max_step_bytes else step
 
 
@@ -109,8 +108,10 @@ def _storable(item: Item, settings: IngestSettings) -> tuple[Item, int]:
     if encoded is None or (_BACKSLASH in encoded and b"\\u0000" in encoded):
         item = _rewritten(item, printable)
         encoded = _encode(item)
-    if item.trace:
-        _cut_names(item.trace, _RUN_NAMES)
+    if (info := item.trace) and len(
+        f"{info.project}{info.release}{info.commit}{info.prompt_version}"
+    ) > MAX_NAME_LENGTH:
+        _cut_names(info, ("project", "release", "commit", "prompt_version"))
     return item, len(encoded)
 
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import msgspec
 import psutil
 import pytest
+from prometheus_client import REGISTRY
 
 from benchmarks.ingest_servers import misstep_server
 from benchmarks.ingest_workload import Workload
@@ -21,14 +22,22 @@ from tests.api.runs import call, fetch, run, send
 KEY = "one key for both stores"
 
 
-def test_a_request_is_prepared_there_as_it_is_here(services):
-    steps = [*run("t", question="Write to ada@example.com", user_id="ada@example.com"), Step("t", "")]
-    batch = msgspec.json.encode(Batch(steps=steps, sender="s", drops={"full": 2}))
-    requests = [(batch, "batch"), (next(Workload().requests(100, 100)), "otlp-protobuf"), (b"{", "otlp-json")]
+def test_what_it_writes_is_kept_here_and_counted_here(services):
+    def counts():
+        labelled = [f"misstep_ingest_{name}_total" for name in ("steps", "rejections")]
+        values = [REGISTRY.get_sample_value(name, {"source": "sdk"}) or 0 for name in labelled]
+        return [*values, REGISTRY.get_sample_value("misstep_sender_drops_total")]
+
+    steps = [*run("t", question="Write to ada@example.com"), Step("t", "")]
+    batch, before = msgspec.json.encode(Batch(steps=steps, sender="s", drops={"full": 7})), counts()
     with services.with_sidecar():
-        there = [services.offload(heavy_work.prepare_request, *request) for request in requests]
-    assert there == [services.preparer.request(*request) for request in requests]
-    assert [(len(one.fragments), len(one.rejections)) for one in there] == [(1, 1), (5, 0), (0, 1)]
+        services.offload(heavy_work.write_request, batch, "batch").acknowledge()
+        with pytest.raises(BadRequest, match="a request of 1 bytes"):
+            services.offload(heavy_work.write_request, b"{", "batch").acknowledge()
+    assert [now - earlier for now, earlier in zip(counts(), before, strict=True)] == [2, 2, 7]
+    assert services.pipeline.dead_letters.count() == 2
+    [stored] = services.store.read(["t"])
+    assert stored.content.steps[0].input == services.redactor.text("Write to ada@example.com")
 
 
 def test_senders_side_by_side_store_what_one_sender_does(tmp_path):
