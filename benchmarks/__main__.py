@@ -7,22 +7,24 @@ import sys
 _MODULE = [sys.executable, "-m"]
 _ON_SERVERS = [*_MODULE, "deploy.local", "run", "--", *_MODULE]
 _QUICK = (
-    *(
-        "sdk_cost",
-        "sdk_delivery",
-        "ingest",
-        "diagnosis",
-        "grouping",
-        "accuracy",
-        "simulated.outside",
-        "attribution",
-    ),
-    *("guards", "guards_cost", "tool_health", "long_trace", "scale"),
+    "sdk_cost",
+    "sdk_delivery",
+    "ingest",
+    "diagnosis",
+    "grouping",
+    "accuracy",
+    "simulated.outside",
+    "attribution",
+    "guards",
+    "guards_cost",
+    "tool_health",
+    "long_trace",
+    "scale",
 )
 BENCHMARKS = {
     **{name: [*_MODULE, f"benchmarks.{name}"] for name in _QUICK},
     "cluster": [*_ON_SERVERS, "benchmarks.cluster"],
-    "cluster_reads": [*_ON_SERVERS, "benchmarks.scale", "--cluster", "--traces", "10000"],
+    "cluster_reads": [*_ON_SERVERS, "benchmarks.scale", "--cluster"],
     "soak": [*_MODULE, "benchmarks.soak"],
     "million": [*_MODULE, "benchmarks.scale", "--traces", "1000000"],
 }
