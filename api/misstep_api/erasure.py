@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from misstep_analysis.backlog import diagnose_pending
 from misstep_analysis.patterns.records import LEASE
-from misstep_api.heavy_work import analyze_and_index
+from misstep_api.jobs import run_job
 from misstep_api.wiring import Services
 from misstep_storage.batching import batched
 from misstep_storage.cold.archive import folder_of
@@ -69,7 +69,7 @@ def finish_erasures(services: Services) -> int:
         for folder, members in order.folders.items():
             with cold_lease(store, partition_of(members[0])):
                 services.archive.purge(folder, set(members))
-    services.offload(analyze_and_index)
+    services.offload(run_job, "analysis")
     services.graph.refresh(trace_ids)
     store.scrub()
     _orders(services).delete(*orders)

@@ -119,3 +119,12 @@ def test_the_server_logs_json_and_stops_cleanly(run_misstep, data_dir):
         assert server.wait(60) == 0
     assert [path.name for path in data_dir.iterdir() if path.stat().st_size] == ["misstep.db"]
     assert run_misstep("trace", "t", "--json").json()["outcome"] == "success"
+
+
+def test_erasure_does_not_wait_for_steps_that_are_held_up(client, services, monkeypatch):
+    def outage():
+        raise StoreUnavailable("Kafka is down")
+
+    send(client, run("t", error="boom"))
+    monkeypatch.setattr(services, "settle", outage)
+    assert (erase(services, ["t"]), listed(client)) == (1, [])
