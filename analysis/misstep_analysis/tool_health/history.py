@@ -61,7 +61,7 @@ class History(Struct):
 
 def tally_calls(summaries: Iterable[Summary], runs: int | None = None) -> dict[str, Hour]:
     """The calls of each tool. If the summaries are a sample of `runs`, totals are scaled up."""
-    evidence: dict[str, list[tuple[int, float, bool, bool]]] = defaultdict(list)
+    evidence: dict[str, list[tuple[tuple[int, str], tuple[int, float, bool, bool]]]] = defaultdict(list)
     totals: dict[str, list[int]] = defaultdict(lambda: [0, 0, 0])
     read = 0
     for summary in summaries:
@@ -76,14 +76,16 @@ def tally_calls(summaries: Iterable[Summary], runs: int | None = None) -> dict[s
             streak = streaks[call.tool] = streaks.get(call.tool, 0) + 1 if call.failed else 0
             if not call.failed or streak % _RETRIES_PER_FAILURE == 1:
                 at_ns, duration = call.start_ns or summary.start_ns, 0 if call.failed else call.duration_ms
-                evidence[call.tool].append((at_ns, duration, call.failed and not refused, refused))
+                # Stores list runs of equal times in different orders, so the id settles ties.
+                row = (at_ns, duration, call.failed and not refused, refused)
+                evidence[call.tool].append(((at_ns, summary.trace_id), row))
     scale = max((runs or 0) / max(read, 1), 1)
     return {
         tool: Hour(
             round(calls * scale),
             round(errors * scale),
             round(refusals * scale),
-            np.array(sorted(evidence[tool], key=itemgetter(0)), CALL).tobytes(),
+            np.array([row for _, row in sorted(evidence[tool], key=itemgetter(0))], CALL).tobytes(),
         )
         for tool, (calls, errors, refusals) in totals.items()
     }
