@@ -61,7 +61,7 @@ class Receiver:
 
     def _accept(self, body: bytes, encoding: str, form: Form) -> Receipt:
         body = inflate(body, encoding, self._settings)
-        worth_sharing = self._services.sidecar and self.activity.under_way > 1 and len(body) in _SIDECAR_BYTES
+        worth_sharing = self._services.sidecar and self.activity.needs_help() and len(body) in _SIDECAR_BYTES
         with _turn(self._sidecar_turn, wait=0) if worth_sharing else contextlib.nullcontext() as is_free:
             if is_free:
                 return self._services.offload(heavy_work.write_request, body, form).acknowledge()

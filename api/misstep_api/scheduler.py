@@ -13,7 +13,8 @@ from misstep_api.activity import Activity
 from misstep_api.jobs import all_jobs, run_job
 from misstep_api.wiring import Services
 
-_BATCH = 25
+# Small while it gives way to requests, and then larger, since each batch is a durable write.
+_BATCH, _OVERDUE_BATCH = 25, 150
 _IDLE_SECONDS = 0.2
 _QUIET_SECONDS = 0.01
 _FIRST_RUN_SECONDS = 60.0
@@ -81,11 +82,12 @@ class Scheduler:
 
     def _keep_up(self) -> float:
         offload, began = self._services.offload, time.monotonic()
-        diagnosed = offload(heavy_work.diagnose_some, _BATCH)
-        overdue = began - self._caught_up_at > _MAX_DELAY_SECONDS
+        overdue = self._ingest.diagnosis_is_overdue = began - self._caught_up_at > _MAX_DELAY_SECONDS
+        batch = _OVERDUE_BATCH if overdue else _BATCH
+        diagnosed = offload(heavy_work.diagnose_some, batch)
         # The text index comes second, but must not wait for ever behind a steady stream.
-        indexing = (diagnosed < _BATCH or overdue) and offload(heavy_work.index_some)
-        if diagnosed < _BATCH and not indexing:
+        indexing = (diagnosed < batch or overdue) and offload(heavy_work.index_some)
+        if diagnosed < batch and not indexing:
             self._caught_up_at = began
             return _IDLE_SECONDS
         resume_at = began + (time.monotonic() - began) * (1 + _YIELD_FACTOR)
