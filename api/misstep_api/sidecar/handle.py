@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import logging
+import os
 import pickle
 import subprocess
 import sys
@@ -55,6 +56,8 @@ class _Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
+            # Tasks land on any thread, and glibc would keep the largest one's memory once for each.
+            env={"MALLOC_ARENA_MAX": "1", **os.environ},
         )
         self._send(environment)
         self._reader = threading.Thread(target=self._read_replies, name="sidecar", daemon=True)
