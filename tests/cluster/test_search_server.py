@@ -72,7 +72,7 @@ def test_indices_restored_without_their_template_go_on_working(store, server, pr
 
 def test_a_write_outlasts_items_turned_away_with_429(store, server, prefix):
     def block(on):
-        server.request("PUT", f"/{prefix}-steps-*/_settings", {"blocks.read_only_allow_delete": on})
+        server.request("PUT", f"/{prefix}-steps-*/_settings", {"index.blocks.read_only_allow_delete": on})
 
     add(store, "first")
     block(True)
