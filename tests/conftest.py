@@ -35,6 +35,19 @@ def shared_data():
     return Path(_SHARED_DATA)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def resting_workers(request):
+    """The tests share one Neo4j, whose patterns the stack's workers would replace with theirs each minute."""
+    if not any(item.get_closest_marker("cluster") for item in request.session.items):
+        yield
+        return
+    from tests.cluster.stack import running_stack
+
+    running_stack().stop_workers()
+    yield
+    running_stack().start_workers()
+
+
 @pytest.fixture(autouse=True)
 def data_dir(tmp_path, monkeypatch):
     monkeypatch.setenv("MISSTEP_DATA_DIR", str(tmp_path / "data"))

@@ -9,7 +9,7 @@ import click
 
 from deploy.local import servers
 from deploy.local.airflow import MISSTEP, airflow
-from deploy.local.stack import HOST, STATE, Process, Stack
+from deploy.local.stack import HOST, STATE, WORKERS, Process, Stack
 
 search_option = click.option(
     "--search",
@@ -66,10 +66,8 @@ def _start(search: str) -> Stack:
                 add(stack)
         with _starting(stack):
             airflow(stack)
-            for number in (1, 2):
-                stack.processes[f"worker-{number}"] = Process(
-                    [MISSTEP, "worker"], stack.settings, "worker started"
-                )
+            for worker in WORKERS:
+                stack.processes[worker] = Process([MISSTEP, "worker"], stack.settings, "worker started")
     except BaseException:
         stack.destroy()
         raise

@@ -21,6 +21,7 @@ from deploy.local.downloads import ROOT
 
 STATE = ROOT / ".cluster"
 HOST = "127.0.0.1"
+WORKERS = ("worker-1", "worker-2")
 
 
 class Process(Struct):
@@ -130,6 +131,16 @@ class Stack(Struct):
             for member in family:
                 with contextlib.suppress(psutil.NoSuchProcess):
                     member.kill()
+
+    def start_workers(self) -> None:
+        for name in WORKERS:
+            self.start(name)
+        for name in WORKERS:
+            self.wait_until_ready(name)
+
+    def stop_workers(self) -> None:
+        for name in WORKERS:
+            self.stop(name)
 
     def destroy(self) -> None:
         for name in reversed(self.processes):

@@ -41,6 +41,14 @@ def stack():
 
 
 @pytest.fixture
+def own_workers(stack):
+    """Runs the stack's own workers, which otherwise rest during the tests."""
+    stack.start_workers()
+    yield
+    stack.stop_workers()
+
+
+@pytest.fixture
 def deploy():
     with contextlib.ExitStack() as closing:
 

@@ -22,6 +22,7 @@ def grouping(client):
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.usefixtures("own_workers")
 def test_from_the_sdk_through_every_server_and_back(stack, deploy, client, services, run_misstep, tmp_path):
     cluster = deploy(workers=0, settings=stack.settings).client
     clock = Clock()
