@@ -32,15 +32,14 @@ class Linker:
         With `recheck`, it compares the patterns with the graph even if it has applied them before.
         """
         with self._lock:
-            used, patterns = None, self._source.patterns()
-            # Going round again mends whatever this process wrote over another's newer work.
-            while patterns != used:
-                if recheck or patterns != self._applied:
-                    self._apply(patterns)
-                elif not written:
-                    return
+            if recheck:
+                self._applied = None
+            elif self._applied is not None:
                 self._link(written)
-                used, patterns = patterns, self._source.patterns()
+            # Reading after each write mends whatever this process wrote over another's newer work.
+            while (patterns := self._source.patterns()) != self._applied:
+                self._apply(patterns)
+                self._link(written)
 
     def _apply(self, patterns: list[PatternNode]) -> None:
         run, self._applied, self._owners = self._connection.run, None, _owners(patterns)
