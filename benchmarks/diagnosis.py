@@ -15,7 +15,7 @@ from misstep_api.wiring import ephemeral_services
 def simulated(system, runs):
     with ephemeral_services() as services:
         for request, _ in system.runs(runs, seed=1):
-            services.pipeline.accept_otlp(request, is_json=True)
+            services.pipeline.accept_request(request, "otlp-json")
         return [stored.trace() for stored in services.store.read(services.store.pending(runs))]
 
 

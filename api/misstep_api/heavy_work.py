@@ -28,21 +28,17 @@ def diagnose_some(services: Services, limit: int) -> int:
 
 
 def index_some(services: Services) -> bool:
-    return services.store.catch_up()
+    return services.store.catch_up(seconds=0)
 
 
 def analyze_and_index(services: Services) -> "AnalysisReport":
     """Returns once everything acknowledged so far is diagnosed, grouped and searchable."""
     from misstep_analysis.jobs import analyze
 
-    def index() -> None:
-        while services.store.catch_up():
-            pass
-
     services.settle()
     # Indexing is mostly the database's work, and so runs beside the analysis.
     with ThreadPoolExecutor(1) as beside:
-        indexing = beside.submit(index)
+        indexing = beside.submit(services.store.catch_up)
         report = analyze(services.store, services.embedder)
         indexing.result()
     return report

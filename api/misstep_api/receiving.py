@@ -62,9 +62,10 @@ class Receiver:
     def _accept(self, body: bytes, encoding: str, form: Form) -> Receipt:
         body = inflate(body, encoding, self._settings)
         worth_sharing = self._services.sidecar and self.activity.needs_help() and len(body) in _SIDECAR_BYTES
-        with _turn(self._sidecar_turn, wait=0) if worth_sharing else contextlib.nullcontext() as is_free:
-            if is_free:
-                return self._services.offload(heavy_work.write_request, body, form).acknowledge()
+        if worth_sharing:
+            with _turn(self._sidecar_turn, wait=0) as is_free:
+                if is_free:
+                    return self._services.offload(heavy_work.write_request, body, form).acknowledge()
         # Requests take turns, so that one computes while another is written. Sharing the interpreter, they
         # would finish together and leave it idle. A long one is not waited out.
         with _turn(self._own_turn, wait=_TURN_SECONDS):

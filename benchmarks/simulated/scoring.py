@@ -40,7 +40,7 @@ class Score:
 def score(services: Services, system: System, runs: int, seed: int) -> Score:
     truths = {}
     for request, truth in system.runs(runs, seed):
-        services.pipeline.accept_otlp(request, is_json=True)
+        services.pipeline.accept_request(request, "otlp-json")
         truths[truth.trace_id] = truth
     analyze(services.store, services.embedder)
     summaries = with_patterns(services, list(services.store.summaries(TraceFilter())))

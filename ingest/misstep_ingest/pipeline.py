@@ -10,7 +10,7 @@ from misstep.model import Fragment
 from misstep_ingest import metrics
 from misstep_ingest.dead_letters import DeadLetters
 from misstep_ingest.drops import DropLedger
-from misstep_ingest.preparing import Prepared, Preparer
+from misstep_ingest.preparing import Form, Prepared, Preparer
 from misstep_ingest.validation import printable
 from misstep_ingest.values import load_json
 from misstep_storage.contract import BadRequest, Documents, Sink
@@ -63,15 +63,8 @@ class Pipeline:
         updates = [update for fragment in fragments for update in fragment.updates]
         return self.write(self.preparer.parts(steps, updates, "file")).acknowledge()
 
-    def accept_batch(self, body: bytes) -> Receipt:
-        """Takes the JSON of a `Batch`."""
-        return self.write(self.preparer.request(body, "batch")).acknowledge()
-
-    def accept_otlp(self, body: bytes, *, is_json: bool) -> Receipt:
-        """Takes an OTLP export request."""
-        return self.write(
-            self.preparer.request(body, "otlp-json" if is_json else "otlp-protobuf")
-        ).acknowledge()
+    def accept_request(self, body: bytes, form: Form) -> Receipt:
+        return self.write(self.preparer.request(body, form)).acknowledge()
 
     def write(self, prepared: Prepared) -> Written:
         began = time.perf_counter()

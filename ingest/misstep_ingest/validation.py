@@ -68,8 +68,7 @@ def _check_step(step: Step, settings: IngestSettings) -> Step:
     if usage and usage.cost_usd:
         _check_range("cost_usd", usage.cost_usd, 0, 1e9)
     step, size = _storable(step, settings)
-    if len(f"{step.name}{step.kind}{step.agent}{step.tool}{step.model}") > MAX_NAME_LENGTH:
-        _cut_names(step, ("name", "kind", "agent", "tool", "model"))
+    _cut_names(step, ("name", "kind", "agent", "tool", "model"))
     return _shortened(step, settings.max_step_bytes) if size > settings.max_step_bytes else step
 
 
@@ -108,10 +107,8 @@ def _storable(item: Item, settings: IngestSettings) -> tuple[Item, int]:
     if encoded is None or (_BACKSLASH in encoded and b"\\u0000" in encoded):
         item = _rewritten(item, printable)
         encoded = _encode(item)
-    if (info := item.trace) and len(
-        f"{info.project}{info.release}{info.commit}{info.prompt_version}"
-    ) > MAX_NAME_LENGTH:
-        _cut_names(info, ("project", "release", "commit", "prompt_version"))
+    if item.trace:
+        _cut_names(item.trace, ("project", "release", "commit", "prompt_version"))
     return item, len(encoded)
 
 

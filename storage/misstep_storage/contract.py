@@ -1,5 +1,6 @@
 """What every back end promises. The docstrings are the specification, held by one test suite."""
 
+import math
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Generic, Literal, Protocol, TypeVar
@@ -242,8 +243,8 @@ class Store(Sink, Protocol):
         Without `long_pause`, it leaves out any step that would hold up writes for more than seconds.
         """
 
-    def catch_up(self) -> bool:
-        """Does a short slice of the indexing that writes defer. True if more remains."""
+    def catch_up(self, seconds: float = math.inf) -> bool:
+        """Does the indexing that writes defer, at least a short slice of it. True if time ran out first."""
 
     def reindex(self) -> None:
         """Makes the text index and the totals again from the stored traces."""

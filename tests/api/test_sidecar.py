@@ -45,7 +45,7 @@ def test_senders_side_by_side_store_what_one_sender_does(tmp_path):
     requests = list(workload.requests(4000, 200))
     with open_services(data_dir=tmp_path / "alone", redaction_key=KEY) as services:
         for request in requests:
-            services.pipeline.accept_otlp(request, is_json=False)
+            services.pipeline.accept_request(request, "otlp-protobuf")
         expected = [stored.content for stored in services.store.read(workload.trace_ids)]
 
     def post(request):

@@ -46,8 +46,9 @@ def stored_after(rng, requests):
                 request(*spans, resource={"service.name": "shop", "host.name": "a"}),
                 rng.random() < 0.5,
             )
-            services.pipeline.accept_otlp(
-                json.dumps(body).encode() if is_json else as_protobuf(body), is_json=is_json
+            services.pipeline.accept_request(
+                json.dumps(body).encode() if is_json else as_protobuf(body),
+                "otlp-json" if is_json else "otlp-protobuf",
             )
             if rng.random() < 0.3:
                 diagnose_pending(services.store)

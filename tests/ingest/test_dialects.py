@@ -334,7 +334,7 @@ def test_no_attribute_of_any_shape_loses_a_span(drawn):
         span(n, n - 1, "x", {"misstep.kind": kind} | found) for n, (kind, found) in enumerate(drawn, start=1)
     ]
     with ephemeral_services() as services:
-        receipt = services.pipeline.accept_otlp(json.dumps(request(*spans)).encode(), is_json=True)
+        receipt = services.pipeline.accept_request(json.dumps(request(*spans)).encode(), "otlp-json")
         [stored] = services.store.read([TRACE])
     assert not any(step.marks == ["unmapped"] for step in stored.content.steps)
     assert receipt.accepted == diagnose(stored.trace()).step_count == len(spans)

@@ -92,7 +92,7 @@ def test_a_second_pass_changes_nothing(services):
         "t", "1", model="gpt-4o", input=f"{EMAIL}\0", output="word " * 10**6, usage=Usage(9, 1), trace=facts
     )
     services.pipeline_into(first).accept([Fragment("t", [step])])
-    services.pipeline_into(second).accept_batch(msgspec.json.encode(Batch(steps=first[0].steps)))
+    services.pipeline_into(second).accept_request(msgspec.json.encode(Batch(steps=first[0].steps)), "batch")
     assert first == second
     [stored] = first[0].steps
     assert (stored.marks, stored.trace.session_id) == (["cut"], "session-1")
@@ -161,7 +161,7 @@ def test_letters_are_capped_and_go_with_their_trace():
     with open_services(max_dead_letters=3) as services:
         pipeline = services.pipeline
         with pytest.raises(BadRequest):
-            pipeline.accept_batch(b"nonsense")
+            pipeline.accept_request(b"nonsense", "batch")
         for number in range(6):
             pipeline.accept([Fragment("", [Step(f"t{number}", "")])])
         assert pipeline.dead_letters.count() == 3

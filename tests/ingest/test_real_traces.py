@@ -44,7 +44,9 @@ def test_captures_give_the_expected_outcome_calls_and_tokens(shared_data, shuffl
             body, is_json = (folder / expected["file"]).read_bytes(), expected["file"].endswith(".json")
             bodies = list(span_by_span(body, is_json)) if shuffled else [body]
             for part in rng.sample(bodies, len(bodies)):
-                assert not services.pipeline.accept_otlp(part, is_json=is_json).rejected
+                assert not services.pipeline.accept_request(
+                    part, "otlp-json" if is_json else "otlp-protobuf"
+                ).rejected
             [stored] = services.store.read([expected["trace_id"]])
             found = diagnose(stored.trace())
             tokens = [

@@ -81,8 +81,7 @@ def search(words: tuple[str, ...], limit: int, cursor: str | None, as_json: bool
     with open_services() as services:
         # With no server running, nothing else indexes what `import` stored.
         with progress("Indexing"):
-            while services.store.catch_up():
-                pass
+            services.store.catch_up()
         page = traces.search_traces(services, " ".join(words), Filters(**filters), limit, cursor)
     if as_json:
         print_json(page)

@@ -100,7 +100,7 @@ class StepWorker:
     def _accept(self, value: bytes) -> str | None:
         """Why the message, or part of it, can never be stored."""
         try:
-            rejected = self._pipeline.accept_batch(value).rejected
+            rejected = self._pipeline.accept_request(value, "batch").rejected
         except BadRequest:
             return "not a readable batch"
         except StoreUnavailable:

@@ -2,6 +2,7 @@
 
 import base64
 import logging
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -221,7 +222,7 @@ class ElasticStore:
         for step in ("_flush", "_forcemerge?only_expunge_deletes=true", "_refresh"):
             self._connection.on_every_shard(self._indices.everything, step, timeout=3600)
 
-    def catch_up(self) -> bool:
+    def catch_up(self, seconds: float = math.inf) -> bool:
         return False
 
     def reindex(self) -> None:

@@ -1,6 +1,7 @@
 """`misstep_storage.contract.Store` on SQLite."""
 
 import contextlib
+import math
 import sqlite3
 import time
 from collections import defaultdict
@@ -149,9 +150,7 @@ class SqliteStore:
 
     def search(self, text: str, where: TraceFilter, limit: int, cursor: str | None = None) -> Page[SearchHit]:
         query = TextQuery(text)
-        deadline = time.monotonic() + _INDEX_WAIT_SECONDS
-        while (behind := self._text.catch_up()) and time.monotonic() < deadline:
-            pass
+        behind = self._text.catch_up(_INDEX_WAIT_SECONDS)
         page = query.page(
             self._text.candidates(query.terms, where, cursor, min(limit + 1, 200)), self.read, limit
         )
@@ -223,14 +222,13 @@ class SqliteStore:
             if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise StoreUnavailable("a long read keeps erased data in the write-ahead log; erase again")
 
-    def catch_up(self) -> bool:
-        return self._text.catch_up()
+    def catch_up(self, seconds: float = math.inf) -> bool:
+        return self._text.catch_up(seconds)
 
     def reindex(self) -> None:
         totals.recount(self._database)
         self._text.clear()
-        while self._text.catch_up():
-            pass
+        self.catch_up()
 
     def generation(self) -> tuple[int, int]:
         """Changes whenever hot content is added or removed."""

@@ -7,6 +7,7 @@ It keeps no copy of the text, so removing a row needs the very terms that were a
 import itertools
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Sequence
 
 from misstep.model import Fragment
@@ -28,10 +29,14 @@ class TextIndex:
         # Two threads would pick the same slice.
         self._indexing = threading.Lock()
 
-    def catch_up(self) -> bool:
-        """Indexes one slice. True if it was a full one, so that more may remain."""
-        with self._indexing:
-            return self._index_slice()
+    def catch_up(self, seconds: float) -> bool:
+        """Indexes one slice, and more until the time is up. True if more may remain."""
+        deadline = time.monotonic() + seconds
+        while True:
+            with self._indexing:
+                behind = self._index_slice()
+            if not behind or time.monotonic() >= deadline:
+                return behind
 
     def _index_slice(self) -> bool:
         terms, size = {}, 0
