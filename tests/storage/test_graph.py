@@ -120,7 +120,7 @@ def test_rows_and_time_are_limited_and_the_engine_recovers(engine):
     slow = "MATCH (a:Step), (b:Step), (c:Step), (d:Step), (e:Step), (f:Step) RETURN max(" + " + ".join(
         f"{name}.position" for name in "abcdef"
     )
-    with pytest.raises(BadRequest, match="stopped"):
+    with pytest.raises(BadRequest, match="stopped: it took over 2 s"):
         ask(graph, slow + ")")
     reply = ask(graph, "MATCH (s:Step) RETURN s.step_id")
     assert (len(reply.rows), reply.truncated) == (10, True)

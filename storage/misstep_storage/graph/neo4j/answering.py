@@ -52,6 +52,12 @@ def _ask(connection: Connection, text: str, parameters: Mapping[str, Any], limit
         except Neo4jError as error:
             if not _is_the_querys_fault(error):
                 raise
+            # Neo4j's own message says that trying again will work.
+            if "TransactionTimedOut" in (error.code or ""):
+                raise BadRequest(
+                    f"the query was stopped: it took over {limits.seconds:g} s (MISSTEP_CYPHER_SECONDS); "
+                    "narrow it, for example by a Trace's start_ms"
+                ) from None
             raise BadRequest(f"Neo4j refused or stopped the query: {error.message}") from None
 
 

@@ -4,12 +4,19 @@ from typing import Any
 
 from misstep_storage.graph.shape import NAMED_BY, RELATIONSHIPS, TraceGraph
 
+# Queries start from these, since a scan of twenty million steps outlasts the time limit.
+_INDEXED = {"Trace": ("signature", "outcome", "start_ms"), "Step": ("status", "choice")}
+
 SCHEMA = (
     *(
         f"CREATE CONSTRAINT {label.lower()}_key IF NOT EXISTS FOR (n:{label}) REQUIRE n.{key} IS UNIQUE"
         for label, key in (("Trace", "trace_id"), ("Agent", "name"), ("Tool", "name"), ("Pattern", "id"))
     ),
-    "CREATE INDEX trace_signature IF NOT EXISTS FOR (t:Trace) ON (t.signature)",
+    *(
+        f"CREATE INDEX {label.lower()}_{key} IF NOT EXISTS FOR (n:{label}) ON (n.{key})"
+        for label, keys in _INDEXED.items()
+        for key in keys
+    ),
 )
 
 # Setting a property takes the node's lock, even if the value stays.
