@@ -1,6 +1,7 @@
 """Runs the benchmarks behind the figures in the docs, one after another. Keep the machine otherwise idle."""
 
 import argparse
+import os
 import subprocess
 import sys
 
@@ -27,6 +28,7 @@ BENCHMARKS = {
     "cluster_reads": [*_ON_SERVERS, "benchmarks.scale", "--cluster"],
     "soak": [*_MODULE, "benchmarks.soak"],
     "million": [*_MODULE, "benchmarks.scale", "--traces", "1000000"],
+    "cluster_million": [*_ON_SERVERS, "benchmarks.scale", "--cluster", "--traces", "1000000"],
 }
 
 
@@ -38,6 +40,8 @@ def main() -> None:
     names = parser.parse_args().names or list(BENCHMARKS)
     if unknown := set(names) - BENCHMARKS.keys():
         parser.error(f"there is no benchmark {min(unknown)}")
+    # Without cached bytecode, every start would be timed compiling.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     failed = []
     for name in names:
         print(f"\n== {name}", flush=True)

@@ -25,7 +25,16 @@ _TRACES_A_REQUEST = 50
 _SAMPLES = 40
 # Well under what each mode can take on two cores.
 _BUSY_STEPS_A_SECOND = {"embedded": 5000, "cluster": 1000}
-_CYPHER = "MATCH (s:Step {status: 'error'})-[:CALLS]->(t:Tool) RETURN t.name, count(s)"
+_ERRORS_BY_CALL = "MATCH (s:Step {status: 'error'})-[:CALLS]->(t:Tool) RETURN t.name, count(s)"
+_CYPHER = {
+    "errors by tool, through CALLS": _ERRORS_BY_CALL,
+    "the same again": _ERRORS_BY_CALL,
+    "errors by tool, from the step alone": "MATCH (s:Step {status: 'error'}) RETURN s.tool, count(s)",
+    "calls by tool in the last hour": (
+        "MATCH (t:Trace)-[:HAS_STEP]->(s:Step)-[:CALLS]->(tool:Tool) WHERE t.start_ms > $since "
+        "RETURN tool.name, count(s)"
+    ),
+}
 _COMMANDS = (
     "--help",
     "traces",
@@ -102,8 +111,11 @@ def _measure(server: Server, runs: Runs, traces: int, rate: int) -> None:
         print(f"{name:34}{quiet[name]:8.0f}{busy[name]:8.0f}")
     print(f"peak memory: {server.peak_bytes / 1e6:,.0f} MB")
     client.post("/api/v1/analyze").raise_for_status()
-    for name in ("first Cypher query", "next Cypher query"):
-        print(f"{name}: {_seconds(client.post, '/api/v1/cypher', json={'query': _CYPHER}):.2f} s")
+    for name, query in _CYPHER.items():
+        parameters = {"since": runs.ended_ns // 10**6 - 3_600_000} if "$since" in query else {}
+        reply = client.post("/api/v1/cypher", json={"query": query, "parameters": parameters})
+        refusal = reply.text if reply.is_error else ""
+        print(f"Cypher, {name}: {reply.elapsed.total_seconds():.2f} s {refusal}")
 
 
 def _reads(client: httpx.Client, runs: Runs, traces: int) -> Reads:

@@ -35,14 +35,15 @@ class Runs:
         self.words = list({"".join(rng.choices(syllables, k=rng.randint(2, 4))): 0 for _ in range(20_000)})
         weights = list(itertools.accumulate(1 / rank for rank in range(1, len(self.words) + 1)))
         self._phrases = [" ".join(rng.choices(self.words, cum_weights=weights, k=10)) for _ in range(50_000)]
-        self._total, self._began_ns = total, time.time_ns() - SPAN_NS
+        self._total, self.ended_ns = total, time.time_ns()
 
     def batch(self, numbers: range) -> bytes:
         return msgspec.json.encode(Batch(steps=[step for number in numbers for step in self._run(number)]))
 
     def _run(self, number: int) -> list[Step]:
         rng, trace_id = random.Random(number), f"run-{number}"
-        agent, start = rng.choice(_AGENTS), self._began_ns + SPAN_NS * min(number, self._total) // self._total
+        agent = rng.choice(_AGENTS)
+        start = self.ended_ns - SPAN_NS * max(self._total - number, 0) // self._total
         texts = iter(rng.choices(self._phrases, k=3 * STEPS))
         info = TraceInfo(
             user_id=f"user-{rng.randrange(50_000)}",
