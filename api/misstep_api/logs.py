@@ -25,5 +25,7 @@ def configure_logs(level: str) -> None:
     )
     # Libraries report every request at INFO, so the level applies to Misstep's own loggers.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    # It reports a fault of its own whenever another thread keeps it waiting for 0.1 s.
+    logging.getLogger("kafka.net.selector").setLevel(logging.ERROR)
     for package in ("misstep_api", "misstep_analysis", "misstep_ingest", "misstep_storage"):
         logging.getLogger(package).setLevel(level.upper())
