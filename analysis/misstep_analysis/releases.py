@@ -104,7 +104,9 @@ def _release(name: str, tallies: list[Tally]) -> Release:
 
 
 def _failures(store: Store, book: PatternBook, release: str, project: str | None) -> Counter[str]:
-    tallies = store.tally(TraceFilter(project=project, release=release, outcome="failure"), ["signature"])
+    tallies = store.tally(
+        TraceFilter(project=project, release=release, outcome="failure"), ["signature"], ["weight"]
+    )
     pattern_ids = book.pattern_ids([tally.signature for tally in tallies if tally.signature])
     counts: Counter[str] = Counter()
     for tally in tallies:

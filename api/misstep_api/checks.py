@@ -31,7 +31,7 @@ def _run(name: str, probe: Probe) -> Check:
 
 
 def _describe_store(services: Services) -> str:
-    diagnosed = sum(row.count for row in services.store.tally(TraceFilter()))
+    diagnosed = sum(row.count for row in services.store.tally(TraceFilter(), sums=()))
     return f"{services.mode} mode; {diagnosed:,} traces diagnosed, {services.store.backlog():,} waiting"
 
 

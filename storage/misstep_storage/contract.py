@@ -3,7 +3,7 @@
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Generic, Literal, Protocol, TypeVar
+from typing import Generic, Literal, Protocol, TypeVar, get_args
 
 from msgspec import Struct, structs
 
@@ -18,6 +18,8 @@ DAY_NS = 24 * HOUR_NS
 PARTITIONS = 16
 
 Dimension = Literal["hour", "day", "project", "release", "outcome", "signature"]
+Measure = Literal["weight", "tokens", "cost_usd", "wasted_tokens", "wasted_cost_usd", "wasted_seconds"]
+MEASURES: tuple[Measure, ...] = get_args(Measure)
 
 
 def partition_of(trace_id: str) -> int:
@@ -105,7 +107,7 @@ class SearchHit(Struct, kw_only=True):
 
 
 class Tally(Struct, kw_only=True):
-    """Totals of one group of traces. Dimensions that were not asked for are None."""
+    """Totals of one group of traces. Dimensions that were not asked for are None, and such sums 0."""
 
     # The start of the UTC hour or day.
     time_ns: int | None = None
@@ -210,10 +212,12 @@ class Store(Sink, Protocol):
         A run of Chinese, Japanese or Korean characters matches anywhere inside a longer run.
         """
 
-    def tally(self, where: TraceFilter, by: Sequence[Dimension] = ()) -> list[Tally]:
+    def tally(
+        self, where: TraceFilter, by: Sequence[Dimension] = (), sums: Sequence[Measure] = MEASURES
+    ) -> list[Tally]:
         """Totals over diagnosed traces, hot or cold, for each group that has any, in no set order.
 
-        Fastest when `where` names only dimensions and whole hours.
+        Fastest when `where` names only dimensions and whole hours, and few `sums` are asked for.
         """
 
     def audience(self, where: TraceFilter) -> Audience:

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 
 import msgspec
 
-from misstep_storage.contract import StoredTrace, TraceFilter
+from misstep_storage.contract import MEASURES, StoredTrace, TraceFilter
 from misstep_storage.summary import Summary
-
-MEASURES = ("weight", "tokens", "cost_usd", "wasted_tokens", "wasted_cost_usd", "wasted_seconds")
 
 # The most selective first: the leading one drives a query.
 _FILTERED = (

@@ -46,10 +46,12 @@ def test_impact_is_corrected_for_sampling(desk):
     assert (top.tool, top.count, top.share, top.impact.wasted_tokens) == ("lookup", 2, 0.8, 2000)
 
 
-def test_a_filter_recounts(desk):
+@pytest.mark.parametrize("callers", [("desk", "desk"), ("desk", "billing")])
+def test_a_filter_recounts(desk, callers):
     desk.fail(3, "lookup", at=START)
     desk.fail(1, "lookup", at=START + DAY_NS)
-    desk.fail(2, "pay", at=START + DAY_NS)
+    for caller in callers:  # Each caller has a signature of its own.
+        desk.fail(1, "pay", "HTTP 429", caller, at=START + DAY_NS)
     desk.analyze()
     later = desk.book.ranked(where=TraceFilter(since_ns=START + HOUR_NS)).items
     assert [(one.tool, one.count, round(one.share, 2)) for one in later] == [

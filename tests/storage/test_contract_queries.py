@@ -88,6 +88,15 @@ def test_every_filter_means_the_same_in_lists_streams_search_and_totals(store):
         groups = Counter((s.start_ns // HOUR_NS * HOUR_NS, s.release) for s in expected)
         assert {(row.time_ns, row.release): row.count for row in tallies} == groups
         assert sum(row.wasted_tokens for row in tallies) == sum(s.weight * s.waste.tokens for s in expected)
+        for by in ([], ["outcome"]):
+            tallies = store.tally(where, by, sums=())
+            assert (sum(row.count for row in tallies), any(row.weight for row in tallies)) == (
+                len(ids),
+                False,
+            )
+        assert sum(row.weight for row in store.tally(where, sums=["weight"])) == sum(
+            s.weight for s in expected
+        )
         assert store.audience(where) == Audience(
             len({s.user_id for s in expected} - {None}), len({s.session_id for s in expected} - {None})
         )

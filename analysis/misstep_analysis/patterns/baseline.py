@@ -91,7 +91,7 @@ class Baseline:
     @cached_property
     def successes(self) -> Population:
         where = TraceFilter(outcome="success")
-        return Population(spread(self._store, where, self._store.tally(where, ["hour"]), _SIZE))
+        return Population(spread(self._store, where, self._store.tally(where, ["hour"], sums=()), _SIZE))
 
     def usual(self, runs: int) -> Usual:
         """Remembered, since thousands of rare patterns may share their comparable runs."""

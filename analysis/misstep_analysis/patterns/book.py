@@ -143,8 +143,13 @@ class PatternBook:
 
     def _narrowed(self, standings: Sequence[Standing], where: TraceFilter) -> list[Standing]:
         """Scores shrink with the runs; the other figures of impact stay those of the whole pattern."""
-        tallies = self._store.tally(replace(where, outcome="failure"), ["signature"])
-        pattern_ids = self.pattern_ids([tally.signature for tally in tallies if tally.signature])
+        tallies = self._store.tally(replace(where, outcome="failure"), ["signature"], sums=())
+        # Either record tells which pattern has a signature, so the fewer are read.
+        if len(tallies) > len(standings):
+            listed = self._records.fingerprints.get_many([standing.id for standing in standings])
+            pattern_ids = {key: owner for owner, keys in listed.items() for key in keys}
+        else:
+            pattern_ids = self.pattern_ids([tally.signature for tally in tallies if tally.signature])
         counts: Counter[str | None] = Counter()
         for tally in tallies:
             counts[pattern_ids.get(tally.signature or "")] += tally.count

@@ -43,7 +43,7 @@ class Failures:
     @classmethod
     def sampled(cls, store: Store, fingerprints: Sequence[str], size: int) -> "Failures":
         where = TraceFilter(signatures=tuple(fingerprints))
-        hours = store.tally(where, ["hour"])
+        hours = store.tally(where, ["hour"], sums=())
         days: Counter[int] = Counter()
         for hour in hours:
             days[(hour.time_ns or 0) // DAY_NS * DAY_NS] += hour.count

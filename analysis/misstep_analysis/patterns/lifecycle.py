@@ -13,7 +13,9 @@ _VERSION = re.compile(r"(\D*)(\d+(?:[.-]\d+)*)")
 
 def resolution(store: Store, release: str | None, now_ns: int) -> Decision:
     """A fix that is live now, or that ships in `release`."""
-    known = sorted({tally.release for tally in store.tally(TraceFilter(), ["release"]) if tally.release})
+    known = sorted(
+        {tally.release for tally in store.tally(TraceFilter(), ["release"], sums=()) if tally.release}
+    )
     unfixed = [other for other in known if release and other != release and not _is_later(other, release)]
     return Decision(
         status="resolved", at_ns=now_ns, release=release, known_releases=known, unfixed_releases=unfixed
@@ -23,10 +25,10 @@ def resolution(store: Store, release: str | None, now_ns: int) -> Decision:
 def has_returned(store: Store, fingerprints: list[str], decision: Decision) -> bool:
     """Whether a run that should have had the fix failed this way. Late reports of old runs do not count."""
     signatures = tuple(fingerprints)
-    since = store.tally(TraceFilter(signatures=signatures, since_ns=decision.at_ns), ["release"])
+    since = store.tally(TraceFilter(signatures=signatures, since_ns=decision.at_ns), ["release"], sums=())
     if decision.release is None:
         return bool(since)
-    ever = store.tally(TraceFilter(signatures=signatures), ["release"])
+    ever = store.tally(TraceFilter(signatures=signatures), ["release"], sums=())
     releases = {tally.release for tally in since}
     releases |= {
         tally.release for tally in ever if tally.release and tally.release not in decision.known_releases

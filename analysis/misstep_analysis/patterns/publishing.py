@@ -48,7 +48,7 @@ class Publisher:
             {key: sum(one.count for one in group.values()) for key, group in self._groups.items()}
         )
         self._largest = {key for key, _ in self._counts.most_common(_LARGEST)}
-        self._outcomes = {tally.outcome: tally.count for tally in store.tally(TraceFilter(), ["outcome"])}
+        self._outcomes = {one.outcome: one.count for one in store.tally(TraceFilter(), ["outcome"], sums=())}
         self.rebuilt = 0
 
     def publish(self, caveat: str | None = None, touched: Collection[str] = ()) -> Ranking:

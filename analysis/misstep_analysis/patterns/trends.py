@@ -28,13 +28,13 @@ class Trends:
     """Rates are per run, so more traffic is no escalation. "Recent" ends with the latest run up to now."""
 
     def __init__(self, store: Store, members: Mapping[str, Member], now_ns: int) -> None:
-        hours = store.tally(TraceFilter(until_ns=(now_ns // HOUR_NS + 1) * HOUR_NS), ["hour"])
+        hours = store.tally(TraceFilter(until_ns=(now_ns // HOUR_NS + 1) * HOUR_NS), ["hour"], ["weight"])
         end = max((hour.time_ns or 0 for hour in hours), default=0) + HOUR_NS
         self._periods: list[tuple[int, Counter[str]]] = []
         for length in (8 * DAY_NS, *_WINDOWS_NS):
             where = TraceFilter(outcome="failure", since_ns=max(end - length, 0), until_ns=end)
             failures: Counter[str] = Counter()
-            for tally in store.tally(where, ["signature"]):
+            for tally in store.tally(where, ["signature"], ["weight"]):
                 if member := members.get(tally.signature or ""):
                     failures[member.pattern_id] += round(tally.weight)
             runs = sum(hour.weight for hour in hours if (hour.time_ns or 0) >= end - length)

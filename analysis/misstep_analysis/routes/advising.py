@@ -33,7 +33,7 @@ def list_routes(
 
 
 def refresh_routes(store: Store) -> None:
-    totals = sorted((tally.outcome, tally.count) for tally in store.tally(_EVERYTHING, ["outcome"]))
+    totals = sorted((one.outcome, one.count) for one in store.tally(_EVERYTHING, ["outcome"], sums=()))
     _kept(store).refresh(repr(totals), lambda: _survey(store, _EVERYTHING))
 
 

@@ -58,7 +58,7 @@ def _hours(store: Store) -> tuple[Counter[int], dict[int, str]]:
     """The runs of each hour, and a digest that differs when they do."""
     runs: Counter[int] = Counter()
     parts = defaultdict(list)
-    for tally in store.tally(_EVERYTHING, ["hour", "outcome"]):
+    for tally in store.tally(_EVERYTHING, ["hour", "outcome"], ["tokens"]):
         runs[tally.time_ns or 0] += tally.count
         parts[tally.time_ns or 0].append(f"{tally.outcome} {tally.count} {tally.tokens:.0f}")
     return runs, {hour: _digest(f"{DIAGNOSIS_VERSION} {sorted(part)}", 4) for hour, part in parts.items()}

@@ -31,7 +31,7 @@ def overview(
     start: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
     store, where = services.store, filters.resolve(services)
-    choices, backlog = store.tally(TraceFilter(), ["project", "release"]), store.backlog()
+    choices, backlog = store.tally(TraceFilter(), ["project", "release"], sums=()), store.backlog()
     if not choices and not backlog:
         return render(request, "welcome")
     hours = store.tally(where, ["hour", "outcome", "release"])

@@ -23,7 +23,7 @@ def pattern_page(request: Request, services: ServicesDep, pattern_id: str) -> Re
     projects = {tally.project for tally in failures}
     runs = [
         tally
-        for tally in store.tally(TraceFilter(), ["hour", "release", "project"])
+        for tally in store.tally(TraceFilter(), ["hour", "release", "project"], ["weight"])
         if tally.project in projects
     ]
     others = [other for other in book.ranked(_MOST_MERGE_CHOICES).items if other.id != pattern.id]

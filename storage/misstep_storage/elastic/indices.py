@@ -3,15 +3,15 @@
 from collections.abc import Set
 from datetime import UTC, datetime
 
-from misstep_storage.contract import StoreUnavailable
+from misstep_storage.contract import MEASURES, StoreUnavailable
 from misstep_storage.elastic.connection import Connection, Json
 from misstep_storage.elastic.settings import SearchSettings
-from misstep_storage.facets import MEASURES
 
 FORMAT_VERSION = 1
 
 _KEYWORD, _LONG, _BINARY = {"type": "keyword"}, {"type": "long"}, {"type": "binary"}
 _GROUPED = {"type": "keyword", "index": False}
+_SUMMED = {"type": "double", "index": False}
 # The names come round again, so neither the years nor a sender's wild clock can use up the server's shards.
 _PERIODS = {"day": "day-%d", "month": "month-%m"}
 
@@ -25,7 +25,7 @@ _TRACES = {
             **dict.fromkeys(("project", "release", "signature", "user_id", "session_id"), _GROUPED),
             "outcome": _KEYWORD,
             **dict.fromkeys(("hour", "day"), _LONG),
-            **{name: {"type": "double", "index": False} for name in MEASURES},
+            **dict.fromkeys(map(str, MEASURES), _SUMMED),
         }
     },
 }

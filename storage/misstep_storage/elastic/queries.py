@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from misstep_storage.batching import batched
-from misstep_storage.contract import Audience, Dimension, Tally, TraceFilter
+from misstep_storage.contract import Audience, Dimension, Measure, Tally, TraceFilter
 from misstep_storage.elastic.connection import Connection, Json
-from misstep_storage.facets import MEASURES, tags_wanted
+from misstep_storage.facets import tags_wanted
 
 HOT = {"bool": {"must_not": {"exists": {"field": "cold_location"}}}}
 DIAGNOSED = {"exists": {"field": "facets.outcome"}}
@@ -23,8 +23,10 @@ def matching(where: TraceFilter, *conditions: Json) -> Json:
     }
 
 
-def tally(connection: Connection, index: str, where: TraceFilter, by: Sequence[Dimension]) -> list[Tally]:
-    sums = {name: {"sum": {"field": f"facets.{name}"}} for name in MEASURES}
+def tally(
+    connection: Connection, index: str, where: TraceFilter, by: Sequence[Dimension], sums: Sequence[Measure]
+) -> list[Tally]:
+    totals = {name: {"sum": {"field": f"facets.{name}"}} for name in sums}
     sources = [
         {
             "time_ns" if name in ("hour", "day") else name: {
@@ -36,7 +38,7 @@ def tally(connection: Connection, index: str, where: TraceFilter, by: Sequence[D
     grouping: Json = (
         {"composite": {"sources": sources, "size": _GROUPS_A_PAGE}} if by else {"filter": DIAGNOSED}
     )
-    body = {"query": matching(where, DIAGNOSED), "size": 0, "aggs": {"groups": {**grouping, "aggs": sums}}}
+    body = {"query": matching(where, DIAGNOSED), "size": 0, "aggs": {"groups": {**grouping, "aggs": totals}}}
     tallies = []
     connection.refresh(index)
     while True:
@@ -46,7 +48,7 @@ def tally(connection: Connection, index: str, where: TraceFilter, by: Sequence[D
             Tally(
                 **bucket.get("key", {}),
                 count=bucket["doc_count"],
-                **{name: bucket[name]["value"] for name in MEASURES},
+                **{name: bucket[name]["value"] for name in sums},
             )
             for bucket in buckets
             if bucket["doc_count"]

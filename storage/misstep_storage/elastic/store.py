@@ -15,9 +15,11 @@ from misstep_storage.batching import batched
 from misstep_storage.codec import unpack
 from misstep_storage.cold.reading import with_cold_copies
 from misstep_storage.contract import (
+    MEASURES,
     Audience,
     ColdCopies,
     Dimension,
+    Measure,
     Page,
     SearchHit,
     StoredTrace,
@@ -162,8 +164,10 @@ class ElasticStore:
             return query.page(self._parts.candidates(query.terms, cursor, limit + 1), read_hot, limit)
         return query.page(map(passing, self._parts.candidates(query.terms, cursor)), read_hot, limit)
 
-    def tally(self, where: TraceFilter, by: Sequence[Dimension] = ()) -> list[Tally]:
-        return queries.tally(self._connection, self._indices.traces, where, by)
+    def tally(
+        self, where: TraceFilter, by: Sequence[Dimension] = (), sums: Sequence[Measure] = MEASURES
+    ) -> list[Tally]:
+        return queries.tally(self._connection, self._indices.traces, where, by, sums)
 
     def audience(self, where: TraceFilter) -> Audience:
         return queries.audience(self._connection, self._indices.traces, where)

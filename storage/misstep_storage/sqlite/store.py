@@ -13,9 +13,11 @@ from misstep.model import Fragment
 from misstep_storage.codec import pack, unpack
 from misstep_storage.cold.reading import with_cold_copies
 from misstep_storage.contract import (
+    MEASURES,
     Audience,
     ColdCopies,
     Dimension,
+    Measure,
     Page,
     SearchHit,
     StoredTrace,
@@ -158,8 +160,10 @@ class SqliteStore:
             page.note = "The newest steps are still being indexed."
         return page
 
-    def tally(self, where: TraceFilter, by: Sequence[Dimension] = ()) -> list[Tally]:
-        return totals.tally(self._database, where, by)
+    def tally(
+        self, where: TraceFilter, by: Sequence[Dimension] = (), sums: Sequence[Measure] = MEASURES
+    ) -> list[Tally]:
+        return totals.tally(self._database, where, by, sums)
 
     def audience(self, where: TraceFilter) -> Audience:
         selection = select(where)

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from misstep_storage.contract import DAY_NS, HOUR_NS, Dimension, Tally, TraceFilter
-from misstep_storage.facets import MEASURES
+from misstep_storage.contract import DAY_NS, HOUR_NS, MEASURES, Dimension, Measure, Tally, TraceFilter
 from misstep_storage.sqlite.database import IN_LIST, Database, as_list
 from misstep_storage.sqlite.selection import Selection, select
 
@@ -19,9 +18,11 @@ _GROUPS = {
 }
 
 
-def tally(database: Database, where: TraceFilter, by: Sequence[Dimension]) -> list[Tally]:
+def tally(
+    database: Database, where: TraceFilter, by: Sequence[Dimension], sums: Sequence[Measure]
+) -> list[Tally]:
     columns = ", ".join(
-        f"t.{name}" for name in ("time_ns", "project", "release", "outcome", "signature", *MEASURES)
+        f"t.{name}" for name in ("time_ns", "project", "release", "outcome", "signature", *sums)
     )
     sources = _sources(where)
     rows = " UNION ALL ".join(
@@ -29,15 +30,12 @@ def tally(database: Database, where: TraceFilter, by: Sequence[Dimension]) -> li
         for selection, count in sources
     )
     groups = [_GROUPS[dimension] for dimension in by]
-    sums = [f"sum({name})" for name in ("count", *MEASURES)]
+    totals = [f"sum({name})" for name in ("count", *sums)]
     found = database.query(
-        f"SELECT {', '.join(groups + sums)} FROM ({rows}) {'GROUP BY' if by else ''} {', '.join(groups)}",
+        f"SELECT {', '.join(groups + totals)} FROM ({rows}) {'GROUP BY' if by else ''} {', '.join(groups)}",
         [parameter for selection, _ in sources for parameter in selection.parameters],
     )
-    names = ["time_ns" if dimension in ("hour", "day") else dimension for dimension in by] + [
-        "count",
-        *MEASURES,
-    ]
+    names = [*("time_ns" if name in ("hour", "day") else name for name in by), "count", *sums]
     return [Tally(**dict(zip(names, row, strict=True))) for row in found if row[len(by)]]
 
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from misstep.model import Fragment
 from misstep_storage.batching import batched
 from misstep_storage.codec import digest, pack_many, unpack
-from misstep_storage.contract import partition_of
-from misstep_storage.facets import MEASURES, measures_of, tags_of
+from misstep_storage.contract import MEASURES, partition_of
+from misstep_storage.facets import measures_of, tags_of
 from misstep_storage.sqlite.database import IN_LIST, as_list
 from misstep_storage.summary import Summary
 
