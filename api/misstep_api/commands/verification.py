@@ -160,7 +160,7 @@ def _print_resilience(result: "Resilience") -> None:
         f"{result.survived:,} of the {result.injected:,} runs that met a fault survived it."
     )
     print_table(
-        ["Tool", "Fault", "Runs", "Survived", "Failed openly", "Failed silently", "Calls"],
+        ["Tool", "Fault", "Runs", "Survived", "Failed\nopenly", "Failed\nsilently", "Calls"],
         (
             [
                 one.tool,
