@@ -114,8 +114,11 @@ def _measure(server: Server, runs: Runs, traces: int, rate: int) -> None:
     for name, query in _CYPHER.items():
         parameters = {"since": runs.ended_ns // 10**6 - 3_600_000} if "$since" in query else {}
         reply = client.post("/api/v1/cypher", json={"query": query, "parameters": parameters})
-        refusal = reply.text if reply.is_error else ""
-        print(f"Cypher, {name}: {reply.elapsed.total_seconds():.2f} s {refusal}")
+        # Passing the time limit is a result. Any other error is a fault.
+        stopped = reply.status_code == httpx.codes.BAD_REQUEST and "was stopped" in reply.text
+        if not stopped:
+            reply.raise_for_status()
+        print(f"Cypher, {name}: {reply.elapsed.total_seconds():.2f} s{', stopped' if stopped else ''}")
 
 
 def _reads(client: httpx.Client, runs: Runs, traces: int) -> Reads:
