@@ -5,7 +5,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.ingest_servers import misstep_server
+from benchmarks.ingest_servers import Server, misstep_server
 from benchmarks.scale_workload import STEPS, Runs
 
 _TRACES_A_SECOND = 100
@@ -35,15 +35,19 @@ def main() -> None:
                 client.get(path).raise_for_status()
             time.sleep(max(began + second + 1 - time.monotonic(), 0))
             if second % 60 == 59:
-                held = [(one.memory_info().rss, one.num_threads(), one.num_fds()) for one in server.family()]
-                memory, threads, files = map(sum, zip(*held, strict=True))
-                minute = second // 60 + 1
-                print(
-                    f"minute {minute}: {memory / 1e6:.0f} MB, {threads} threads, {files} open files",
-                    flush=True,
-                )
+                print(f"minute {second // 60 + 1}: {_held(server)}", flush=True)
         stored = client.post("/api/v1/analyze").raise_for_status().json()["runs"]
         print(f"{stored:,} of {seconds * _TRACES_A_SECOND:,} runs are stored and diagnosed")
+
+
+def _held(server: Server) -> str:
+    processes = server.family()
+    memory = [one.memory_info().rss / 1e6 for one in processes]
+    return (
+        f"{sum(memory):.0f} MB ({' + '.join(f'{size:.0f}' for size in memory)}), "
+        f"{sum(one.num_threads() for one in processes)} threads, "
+        f"{sum(one.num_fds() for one in processes)} open files"
+    )
 
 
 if __name__ == "__main__":
