@@ -112,6 +112,9 @@ class TextQuery:
                 return Page(items=hits, next=following)
         return Page(items=hits)
 
+    def occurs_in(self, fragment: Fragment) -> bool:
+        return any(map(self._snippet, fragment.steps))
+
     def _hits(self, traces: Iterable[StoredTrace]) -> Iterator[SearchHit]:
         for trace in traces:
             found = [(step.step_id, text) for step in trace.content.steps if (text := self._snippet(step))]

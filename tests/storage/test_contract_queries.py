@@ -172,3 +172,20 @@ def test_search_pages_name_each_trace_once_and_survive_a_reindex(store):
         hits = every_page(lambda limit, cursor: store.search("hello", EVERYTHING, limit, cursor), 2)
         assert sorted(hit.trace_id for hit in hits) == [f"t{n}" for n in range(7)]
         store.reindex()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_search_pages_hold_exactly_the_traces_with_a_matching_step(store, seed):
+    rng, expected = random.Random(seed), set()
+    for trace_id in (f"t{n}" for n in range(30)):
+        for part in range(rng.randint(1, 4)):
+            texts = rng.choices(["red", "fox", "red fox", "hen"], weights=[4, 4, 1, 1], k=3)
+            start_ns = NOON + rng.randrange(-2, 2) * DAY_NS // 2
+            steps = [
+                Step(trace_id, f"{part}.{n}", start_ns=start_ns, output=text) for n, text in enumerate(texts)
+            ]
+            store.write([Fragment(trace_id, steps)])
+            expected |= {trace_id} if "red fox" in texts else set()
+    for size in (1, 4, 100):
+        hits = every_page(lambda limit, cursor: store.search("fox red", EVERYTHING, limit, cursor), size)
+        assert sorted(hit.trace_id for hit in hits) == sorted(expected)

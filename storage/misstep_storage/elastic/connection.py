@@ -23,6 +23,9 @@ _PASSING_STATUSES = (429, 502, 503, 504)
 
 Json = dict[str, Any]
 
+# For a search that needs only sort values. Even a hit's `_id` costs the server a block to decompress.
+UNSTORED = {"stored_fields": "_none_"}
+
 
 class Action(NamedTuple):
     """One line of a bulk request. With `version` it applies only to that version of the document."""

@@ -8,15 +8,11 @@ from typing import NamedTuple
 from misstep.model import Fragment
 from misstep_storage.codec import digest, pack, unpack
 from misstep_storage.contract import DAY_NS
-from misstep_storage.cursors import Position, make_cursor, read_cursor
 from misstep_storage.elastic.connection import Action, Connection, Json
 from misstep_storage.elastic.indices import Indices
-from misstep_storage.words import Candidates, fragment_terms
+from misstep_storage.words import fragment_terms
 
-_NEWEST_FIRST = [{"time_ns": "desc"}, {"key": "desc"}]
-# A server may refuse a query of over 1,024 clauses. Candidates are checked against every word anyway.
-_MOST_TERMS = 200
-_MOST_CANDIDATES = 250
+NEWEST_FIRST = [{"time_ns": "desc"}, {"key": "desc"}]
 
 
 class Part(NamedTuple):
@@ -60,45 +56,10 @@ class Parts:
 
     def delete_all_of(self, trace_ids: Sequence[str]) -> None:
         """Found by search, which also reaches parts whose writer died before listing them."""
-        body = {"query": {"terms": {"trace_id": trace_ids}}, "sort": _NEWEST_FIRST, "_source": False}
+        body = {"query": {"terms": {"trace_id": trace_ids}}, "sort": NEWEST_FIRST, "_source": False}
         self.delete(
             {hit["_id"]: hit["_index"] for hit in self._connection.scan(self._indices.all_steps, body)}
         )
-
-    def candidates(
-        self, terms: Sequence[str], cursor: str | None, size: int = _MOST_CANDIDATES
-    ) -> Iterator[Candidates]:
-        """Each trace once, at its newest part that has the terms. Batches grow from `size`."""
-        matching = {"match": {"terms": {"query": " ".join(terms[:_MOST_TERMS]), "operator": "and"}}}
-        page: Json = {"search_after": read_cursor(cursor, tuple[Position, str])} if cursor else {}
-        self._connection.refresh(self._indices.all_steps)
-        while True:
-            size = min(size, _MOST_CANDIDATES)
-            hits = self._newest([matching], size, **page)
-            owners = {"terms": {"trace_id": [hit["fields"]["trace_id"][0] for hit in hits]}}
-            newest = {
-                hit["_id"] for hit in self._newest([matching, owners], size, collapse={"field": "trace_id"})
-            }
-            yield Candidates(
-                {
-                    hit["fields"]["trace_id"][0]: make_cursor(hit["sort"])
-                    for hit in hits
-                    if hit["_id"] in newest
-                },
-                make_cursor(hits[-1]["sort"]) if len(hits) == size else None,
-            )
-            page, size = {"search_after": hits[-1]["sort"]}, size * 3
-
-    def _newest(self, conditions: list[Json], size: int, **options: object) -> list[Json]:
-        body = {
-            "query": {"bool": {"filter": conditions}},
-            "sort": _NEWEST_FIRST,
-            "size": size,
-            "_source": False,
-            "docvalue_fields": ["trace_id"],
-            **options,
-        }
-        return list(self._connection.search(self._indices.all_steps, body)["hits"]["hits"])
 
 
 def _source(part: Part) -> Json:

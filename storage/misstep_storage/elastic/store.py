@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -30,7 +30,8 @@ from misstep_storage.contract import (
 )
 from misstep_storage.cursors import Position, make_cursor, read_cursor
 from misstep_storage.elastic import queries
-from misstep_storage.elastic.connection import Connection, Json
+from misstep_storage.elastic.candidates import LARGEST_BATCH, CandidateSearch
+from misstep_storage.elastic.connection import UNSTORED, Connection, Json
 from misstep_storage.elastic.documents import ElasticDocuments
 from misstep_storage.elastic.indices import Indices
 from misstep_storage.elastic.ledger import Entry, Ledger, with_parts
@@ -40,7 +41,7 @@ from misstep_storage.elastic.settings import SearchSettings
 from misstep_storage.facets import timed
 from misstep_storage.summary import Summary
 from misstep_storage.tombstones import Tombstones
-from misstep_storage.words import Candidates, TextQuery
+from misstep_storage.words import TextQuery
 
 _CHUNK = 500
 
@@ -150,19 +151,17 @@ class ElasticStore:
         return map(_summary, self._newest(matching(where, DIAGNOSED), limit))
 
     def search(self, text: str, where: TraceFilter, limit: int, cursor: str | None = None) -> Page[SearchHit]:
-        def passing(found: Candidates) -> Candidates:
-            allowed = set(self._ids([matching(where), {"ids": {"values": list(found.cursors)}}], "time_ns"))
-            return found._replace(
-                cursors={key: past for key, past in found.cursors.items() if key in allowed}
-            )
+        def covered(trace_ids: Collection[str]) -> Collection[str]:
+            if not filtered:
+                return trace_ids
+            return set(self._ids([matching(where), {"ids": {"values": list(trace_ids)}}], "time_ns"))
 
         def read_hot(trace_ids: Sequence[str]) -> list[StoredTrace]:
             return [trace for trace in self.read_hot_content(trace_ids) if not trace.cold_location]
 
-        query = TextQuery(text)
-        if where == TraceFilter():
-            return query.page(self._parts.candidates(query.terms, cursor, limit + 1), read_hot, limit)
-        return query.page(map(passing, self._parts.candidates(query.terms, cursor)), read_hot, limit)
+        query, filtered = TextQuery(text), where != TraceFilter()
+        found = CandidateSearch(self._connection, self._indices.all_steps, self._parts, query, covered)
+        return query.page(found.batches(cursor, LARGEST_BATCH if filtered else limit + 1), read_hot, limit)
 
     def tally(
         self, where: TraceFilter, by: Sequence[Dimension] = (), sums: Sequence[Measure] = MEASURES
@@ -257,8 +256,8 @@ class ElasticStore:
         return self._parts.get({key: index for entry in entries for key, index in entry.parts.items()})
 
     def _ids(self, conditions: list[Json], order: str, limit: int | None = None) -> Iterator[str]:
-        body = {"query": {"bool": {"filter": conditions}}, "sort": [order, "trace_id"], "_source": False}
-        return (hit["_id"] for hit in self._connection.scan(self._indices.traces, body, limit))
+        body = {"query": {"bool": {"filter": conditions}}, "sort": [order, "trace_id"], **UNSTORED}
+        return (hit["sort"][1] for hit in self._connection.scan(self._indices.traces, body, limit))
 
     def _newest(self, query: Json, limit: int | None, **options: object) -> Iterator[Json]:
         body = {"query": query, "sort": NEWEST_FIRST, "_source": ["summary", "pending_ns"], **options}
