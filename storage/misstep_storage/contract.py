@@ -206,6 +206,9 @@ class Store(Sink, Protocol):
     def summaries(self, where: TraceFilter, limit: int | None = None) -> Iterator[Summary]:
         """The latest summary of each diagnosed trace, hot or cold, newest first, as a stream."""
 
+    def summaries_of_each(self, asked: Sequence[tuple[TraceFilter, int]]) -> list[list[Summary]]:
+        """`summaries` for several filters in one round trip, each with a limit of at most 10,000."""
+
     def search(self, text: str, where: TraceFilter, limit: int, cursor: str | None = None) -> Page[SearchHit]:
         """Hot traces with a step that holds every word of `text`, whatever the case.
 

@@ -82,6 +82,10 @@ def test_every_filter_means_the_same_in_lists_streams_search_and_totals(store):
         assert [row.summary.start_ns for row in rows] == sorted((s.start_ns for s in expected), reverse=True)
         assert list(store.summaries(where)) == [row.summary for row in rows]
         assert list(store.summaries(where, 3)) == [row.summary for row in rows[:3]]
+        assert store.summaries_of_each([(where, 100), (EVERYTHING, 2)]) == [
+            [row.summary for row in rows],
+            list(store.summaries(EVERYTHING, 2)),
+        ]
         assert sorted(hit.trace_id for hit in store.search("hello", where, 100).items) == ids
 
         tallies = store.tally(where, ["hour", "release"])

@@ -144,6 +144,19 @@ class Connection:
         path = f"/{index}/_search?allow_partial_search_results=false"
         return self.request("POST", path, {"track_total_hits": False, **body})
 
+    def search_each(self, index: str, bodies: Sequence[Json]) -> list[list[Json]]:
+        """The hits of several searches, after one refresh."""
+        if not bodies:
+            return []
+        self.refresh(index)
+        lines = [line for body in bodies for line in ({}, {"track_total_hits": False, **body})]
+        replies = self.request("POST", f"/{index}/_msearch", _encode_lines(lines))["responses"]
+        # One that failed on any shard is sent alone, and so is waited for or raises like any other.
+        return [
+            (reply if _is_whole(reply) else self.search(index, body))["hits"]["hits"]
+            for body, reply in zip(bodies, replies, strict=True)
+        ]
+
     def count(self, index: str, query: Json) -> int:
         self.refresh(index)
         found = self.search(index, {"query": query, "size": 0, "track_total_hits": True})
@@ -178,6 +191,11 @@ class Connection:
             if not (due := [number for number in due if results[number]["status"] == 429]):
                 break
         return list(results.values())
+
+
+def _is_whole(reply: Json) -> bool:
+    shards = reply.get("_shards")
+    return bool(shards and shards["successful"] == shards["total"] and not reply["timed_out"])
 
 
 def _lines_of(action: Action) -> bytes:

@@ -138,7 +138,9 @@ class ElasticStore:
 
     def list_traces(self, where: TraceFilter, limit: int, cursor: str | None = None) -> Page[TraceRow]:
         after = {"search_after": read_cursor(cursor, tuple[Position, str])} if cursor else {}
-        hits = list(self._newest(matching(where, HOT), limit + 1, **after))
+        hits = list(
+            self._connection.scan(self._indices.traces, _newest(matching(where, HOT)) | after, limit + 1)
+        )
         return Page(
             items=[
                 TraceRow(hit["_id"], None if "pending_ns" in hit["_source"] else _summary(hit))
@@ -148,7 +150,14 @@ class ElasticStore:
         )
 
     def summaries(self, where: TraceFilter, limit: int | None = None) -> Iterator[Summary]:
-        return map(_summary, self._newest(matching(where, DIAGNOSED), limit))
+        hits = self._connection.scan(self._indices.traces, _newest(matching(where, DIAGNOSED)), limit)
+        return map(_summary, hits)
+
+    def summaries_of_each(self, asked: Sequence[tuple[TraceFilter, int]]) -> list[list[Summary]]:
+        bodies = [_newest(matching(where, DIAGNOSED)) | {"size": limit} for where, limit in asked]
+        return [
+            list(map(_summary, hits)) for hits in self._connection.search_each(self._indices.traces, bodies)
+        ]
 
     def search(self, text: str, where: TraceFilter, limit: int, cursor: str | None = None) -> Page[SearchHit]:
         def covered(trace_ids: Collection[str]) -> Collection[str]:
@@ -259,9 +268,9 @@ class ElasticStore:
         body = {"query": {"bool": {"filter": conditions}}, "sort": [order, "trace_id"], **UNSTORED}
         return (hit["sort"][1] for hit in self._connection.scan(self._indices.traces, body, limit))
 
-    def _newest(self, query: Json, limit: int | None, **options: object) -> Iterator[Json]:
-        body = {"query": query, "sort": NEWEST_FIRST, "_source": ["summary", "pending_ns"], **options}
-        return self._connection.scan(self._indices.traces, body, limit)
+
+def _newest(query: Json) -> Json:
+    return {"query": query, "sort": NEWEST_FIRST, "_source": ["summary", "pending_ns"]}
 
 
 def _summary(hit: Json) -> Summary:

@@ -150,6 +150,9 @@ class SqliteStore:
                 return
             left, after = left - len(rows), rows[-1][:2]
 
+    def summaries_of_each(self, asked: Sequence[tuple[TraceFilter, int]]) -> list[list[Summary]]:
+        return [list(self.summaries(where, limit)) for where, limit in asked]
+
     def search(self, text: str, where: TraceFilter, limit: int, cursor: str | None = None) -> Page[SearchHit]:
         query = TextQuery(text)
         behind = self._text.catch_up(_INDEX_WAIT_SECONDS)
