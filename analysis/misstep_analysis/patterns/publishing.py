@@ -101,11 +101,12 @@ class Publisher:
     def _rebuild(self, pattern_ids: list[str], digests: Mapping[str, str]) -> Iterator[Standing]:
         baseline = Baseline(self._store)
         for batch in batched(pattern_ids, _BATCH):
-            failures = {key: found for key, found in self._failures(batch) if found.sample}
-            patterns = {
-                key: build(key, self._groups[key], found, baseline) for key, found in failures.items()
-            }
-            cites = {key: [one.trace_id for one in found.sample] for key, found in failures.items()}
+            patterns, cites = {}, {}
+            # One sample at a time, since Python keeps the memory of its fullest moment.
+            for key, found in self._failures(batch):
+                if found.sample:
+                    patterns[key] = build(key, self._groups[key], found, baseline)
+                    cites[key] = [one.trace_id for one in found.sample]
             self._records.fingerprints.put_many({key: self._fingerprints[key] for key in patterns})
             self._records.patterns.put_many(patterns, cites)
             self.rebuilt += len(patterns)
