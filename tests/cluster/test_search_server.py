@@ -111,3 +111,10 @@ def test_a_server_that_creates_no_index_by_itself(store, server, prefix):
     finally:
         allow(None)
     assert found(store, "hello") == ["t"]
+
+
+def test_one_failed_search_among_several_is_an_error_and_no_empty_result(store, server, prefix):
+    add(store, "t")
+    assert [len(hits) for hits in server.search_each(f"{prefix}-traces", [{}, {"size": 0}])] == [1, 0]
+    with pytest.raises(StoreUnavailable, match="No mapping found"):
+        server.search_each(f"{prefix}-traces", [{}, {"sort": ["unmapped"]}])
