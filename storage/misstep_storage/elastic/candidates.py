@@ -20,7 +20,7 @@ LARGEST_BATCH = 250
 _MOST_TERMS = 200
 
 # A part's time and id.
-Place = tuple[Position, str]
+Place = tuple[int, str]
 
 
 class _Hit(NamedTuple):
@@ -41,7 +41,7 @@ class CandidateSearch:
 
     def batches(self, cursor: str | None, size: int) -> Iterator[Candidates]:
         """Each trace once, at its newest part in which a step matches. Batches grow from `size`."""
-        after = start = read_cursor(cursor, Place) if cursor else None
+        after = start = read_cursor(cursor, tuple[Position, str]) if cursor else None
         seen: set[str] = set()
         self.connection.refresh(self.index)
         while True:
