@@ -68,6 +68,8 @@ _VERSION_1 = (
         BEGIN {_UNCOUNT_OLD} {_count("new", 1)} END""",
     f"CREATE TRIGGER uncount_erased AFTER DELETE ON traces BEGIN {_UNCOUNT_OLD} END",
     "CREATE VIRTUAL TABLE words USING fts5 (terms, content='', detail=none, columnsize=0, tokenize=ascii)",
+    # Each level of merging rewrites the whole index. By eights there are a third fewer than by fours.
+    "INSERT INTO words (words, rank) VALUES ('automerge', 8), ('crisismerge', 32)",
     "CREATE TABLE words_progress (fragment INTEGER NOT NULL)",
     "INSERT INTO words_progress VALUES (0)",
     """CREATE TABLE documents (

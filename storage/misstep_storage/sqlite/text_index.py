@@ -5,6 +5,7 @@ It keeps no copy of the text, so removing a row needs the very terms that were a
 """
 
 import itertools
+import math
 import sqlite3
 import threading
 import time
@@ -19,7 +20,8 @@ from misstep_storage.sqlite.selection import select
 from misstep_storage.words import Candidates, fragment_terms
 
 _PROGRESS = "(SELECT fragment FROM words_progress)"
-_SLICE_BYTES = 400_000
+# A slice holds up writers. One who waits for the whole backlog gets larger ones, which need less merging.
+_SLICE_BYTES, _BULK_SLICE_BYTES = 400_000, 1_600_000
 _SLICE_FRAGMENTS = 5000
 
 
@@ -32,13 +34,14 @@ class TextIndex:
     def catch_up(self, seconds: float) -> bool:
         """Indexes one slice, and more until the time is up. True if more may remain."""
         deadline = time.monotonic() + seconds
+        most_bytes = _BULK_SLICE_BYTES if math.isinf(seconds) else _SLICE_BYTES
         while True:
             with self._indexing:
-                behind = self._index_slice()
+                behind = self._index_slice(most_bytes)
             if not behind or time.monotonic() >= deadline:
                 return behind
 
-    def _index_slice(self) -> bool:
+    def _index_slice(self, most_bytes: int) -> bool:
         terms, size = {}, 0
         with self._database.reading() as connection:
             rows = connection.execute(
@@ -46,7 +49,7 @@ class TextIndex:
             )
             for fragment_id, body in rows:
                 terms[fragment_id] = _terms(body)
-                if (size := size + len(body)) > _SLICE_BYTES:
+                if (size := size + len(body)) > most_bytes:
                     break
             rows.close()
         if not terms:
@@ -61,7 +64,7 @@ class TextIndex:
                     "INSERT INTO words (rowid, terms) VALUES (?, ?)", [(row, terms[row]) for row in ready]
                 )
                 connection.execute("UPDATE words_progress SET fragment = ?", (ready[-1],))
-        return size > _SLICE_BYTES or len(terms) == _SLICE_FRAGMENTS
+        return size > most_bytes or len(terms) == _SLICE_FRAGMENTS
 
     def drop_fragments(self, connection: sqlite3.Connection, traces: Sequence[int]) -> None:
         """Deletes those traces' fragments and their index rows, within the caller's transaction."""
