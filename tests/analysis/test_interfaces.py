@@ -3,6 +3,7 @@
 import pytest
 
 from misstep.model import Context, Decision
+from misstep_analysis.investigation import passages
 from tests.analysis.runs import agent, failure, fragment, llm, step, success, tool
 
 HOSTILE = "[bold red]x[/nope] \x1b[2J"
@@ -102,3 +103,12 @@ def test_the_airline_is_told_what_to_fix_first(shared_data, run_misstep):
     assert [(one["id"], one["description"]) for one in stored] == [
         (one["id"], one["description"]) for one in patterns
     ]
+
+
+def test_background_embedding_waits_until_diagnosis_is_nearly_caught_up(desk, embedder):
+    desk.fail(1, "pay", "no funds")
+    desk.analyze()
+    desk.succeed(passages.RECENT + 1)
+    assert passages.embed_recent(desk.store, embedder) == 0
+    desk.analyze()
+    assert passages.embed_recent(desk.store, embedder) > 0

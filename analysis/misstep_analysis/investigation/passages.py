@@ -58,6 +58,8 @@ def from_steps(trace: Trace) -> Iterator[Passage]:
 
 def embed_recent(store: Store, embedder: Embedder) -> int:
     """Embeds a bounded share of the covered texts that are new, and says how many."""
+    if store.backlog() > RECENT:
+        return 0  # The runs that await diagnosis are about to displace these.
     sources = _sources(chain.from_iterable(recent_passages(store, TraceFilter()).values()))
     cache = VectorCache(store, embedder)
     if sources and embedder.available():
