@@ -23,6 +23,7 @@ from deploy.local.stack import Stack
 
 _TRACES_A_REQUEST = 50
 _SAMPLES = 40
+_ANALYSES = 5
 # Well under what each mode can take on two cores.
 _BUSY_STEPS_A_SECOND = {"embedded": 5000, "cluster": 1000}
 _ERRORS_BY_CALL = "MATCH (s:Step {status: 'error'})-[:CALLS]->(t:Tool) RETURN t.name, count(s)"
@@ -102,8 +103,11 @@ def _measure(server: Server, runs: Runs, traces: int, rate: int) -> None:
     fresh = itertools.count(traces, 1000)
     reads = _reads(client, runs, traces)
     quiet = _latencies(client, reads)
-    _send(client, runs, range(first := next(fresh), first + 1000))
-    print(f"analysis after 1,000 new traces: {_seconds(client.post, '/api/v1/analyze'):.1f} s")
+    analyses = []
+    for first in itertools.islice(fresh, _ANALYSES):
+        _send(client, runs, range(first, first + 1000))
+        analyses.append(f"{_seconds(client.post, '/api/v1/analyze'):.1f}")
+    print(f"analyses, each after 1,000 new traces: {', '.join(analyses)} s")
     with _ingest_and_analysis(client, runs, fresh, rate):
         busy = _latencies(client, reads)
     print(f"{'p95, ms':34}{'quiet':>8}{'busy':>8}   (busy: beside {rate:,} steps/s and constant analysis)")

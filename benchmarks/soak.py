@@ -42,7 +42,8 @@ def main() -> None:
 
 def _held(server: Server) -> str:
     processes = server.family()
-    memory = [one.memory_info().rss / 1e6 for one in processes]
+    # Pages of libraries come and go as the system sees fit, and would hide a trend.
+    memory = [(held.rss - held.shared) / 1e6 for held in (one.memory_info() for one in processes)]
     return (
         f"{sum(memory):.0f} MB ({' + '.join(f'{size:.0f}' for size in memory)}), "
         f"{sum(one.num_threads() for one in processes)} threads, "
