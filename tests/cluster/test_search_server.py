@@ -118,3 +118,12 @@ def test_one_failed_search_among_several_is_an_error_and_no_empty_result(store, 
     assert [len(hits) for hits in server.search_each(f"{prefix}-traces", [{}, {"size": 0}])] == [1, 0]
     with pytest.raises(StoreUnavailable, match="No mapping found"):
         server.search_each(f"{prefix}-traces", [{}, {"sort": ["unmapped"]}])
+
+
+def test_a_scrub_leaves_the_settings_as_they_were(store, server, prefix):
+    store.write([fragment("gone"), fragment("kept")])
+    settings = server.request("GET", f"/{prefix}-*/_settings")
+    store.erase(["gone"])
+    store.scrub()
+    assert server.request("GET", f"/{prefix}-*/_settings") == settings
+    assert found(store, "hello") == ["kept"]

@@ -44,6 +44,7 @@ from misstep_storage.tombstones import Tombstones
 from misstep_storage.words import TextQuery
 
 _CHUNK = 500
+_THROTTLE = "index.merge.scheduler.auto_throttle"
 
 log = logging.getLogger(__name__)
 
@@ -231,8 +232,14 @@ class ElasticStore:
             self._ledger.delete(chunk)
 
     def scrub(self, *, long_pause: bool = False) -> None:
-        for step in ("_flush", "_forcemerge?only_expunge_deletes=true", "_refresh"):
-            self._connection.on_every_shard(self._indices.everything, step, timeout=3600)
+        indices = self._indices.everything
+        # The server takes this for a background merge, and would hold it to as little as 5 MB a second.
+        self._connection.request("PUT", f"/{indices}/_settings", {_THROTTLE: False})
+        try:
+            for step in ("_flush", "_forcemerge?only_expunge_deletes=true", "_refresh"):
+                self._connection.on_every_shard(indices, step, timeout=3600)
+        finally:
+            self._connection.request("PUT", f"/{indices}/_settings", {_THROTTLE: None})
 
     def catch_up(self, seconds: float = math.inf) -> bool:
         return False
