@@ -211,9 +211,13 @@ def _time_commands(runs: Runs, folder: Path, settings: dict[str, str]) -> None:
 def _send(client: httpx.Client, runs: Runs, numbers: range) -> None:
     def post(start: int) -> None:
         body = runs.batch(numbers[start : start + _TRACES_A_REQUEST])
-        client.post(
-            "/api/v1/steps", content=body, headers={"content-type": "application/json"}
-        ).raise_for_status()
+        while True:
+            reply = client.post("/api/v1/steps", content=body, headers={"content-type": "application/json"})
+            # A fast machine outruns the default limit on steps a second.
+            if reply.status_code != httpx.codes.TOO_MANY_REQUESTS:
+                break
+            time.sleep(float(reply.headers["retry-after"]))
+        reply.raise_for_status()
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(post, range(0, len(numbers), _TRACES_A_REQUEST)))
