@@ -42,10 +42,12 @@ def main() -> None:
 
 def _held(server: Server) -> str:
     processes = server.family()
-    # Pages of libraries come and go as the system sees fit, and would hide a trend.
-    memory = [(held.rss - held.shared) / 1e6 for held in (one.memory_info() for one in processes)]
+    memory = [one.memory_info() for one in processes]
+    # Pages of libraries come and go as the system sees fit, and can hide a trend or fake one.
+    own = [(held.rss - held.shared) / 1e6 for held in memory]
     return (
-        f"{sum(memory):.0f} MB ({' + '.join(f'{size:.0f}' for size in memory)}), "
+        f"{sum(held.rss for held in memory) / 1e6:.0f} MB resident, "
+        f"{sum(own):.0f} MB without mapped files ({' + '.join(f'{size:.0f}' for size in own)}), "
         f"{sum(one.num_threads() for one in processes)} threads, "
         f"{sum(one.num_fds() for one in processes)} open files"
     )
