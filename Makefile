@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 export DO_NOT_TRACK := 1
@@ -36,7 +36,7 @@ bench: .venv/.has-dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Misstep needs Python 3.11 or later")'
+	@command -v $(PYTHON) >/dev/null || { echo "Misstep needs $(PYTHON). Name its path with PYTHON=..."; exit 1; }
 	$(PYTHON) -m venv .venv
 
 .venv/.has-%: pyproject.toml | $(BIN)/python

@@ -3,6 +3,7 @@
 import functools
 import timeit
 import types
+from itertools import batched
 
 import msgspec
 from kafka import KafkaProducer
@@ -12,7 +13,6 @@ from misstep_api.graph_source import StoreSource
 from misstep_api.wiring import Services
 from misstep_ingest.kafka.settings import KafkaSettings
 from misstep_ingest.kafka.topics import Topics
-from misstep_storage.batching import batched
 from misstep_storage.codec import pack
 from misstep_storage.contract import TraceFilter
 from misstep_storage.elastic.connection import Action, Connection

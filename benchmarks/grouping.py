@@ -4,6 +4,7 @@ import random
 import resource
 import tempfile
 import time
+from itertools import batched
 from pathlib import Path
 
 import click
@@ -16,7 +17,6 @@ from misstep_analysis.guidance import refresh_guidance
 from misstep_analysis.jobs import analyze, group_failures
 from misstep_api.entry import tune_interpreter
 from misstep_api.settings import Settings
-from misstep_storage.batching import batched
 from misstep_storage.contract import DAY_NS
 from misstep_storage.sqlite import SqliteStore
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import wraps
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any
 from unittest.mock import patch
 
 import pybreaker
@@ -18,7 +18,6 @@ import misstep
 from misstep import guards
 from misstep.guards.clock import SimulatedClock
 
-T = TypeVar("T")
 Work = Callable[[], Awaitable[str]]
 # Given work, its number of attempts and whether it gets a breaker, returns the protected work.
 Protect = Callable[[Work, int, bool], Work]
@@ -51,7 +50,7 @@ class World:
             raise ConnectionError("503 Service Unavailable")
         return "found"
 
-    def run(self, main: Coroutine[Any, Any, T]) -> T:
+    def run[T](self, main: Coroutine[Any, Any, T]) -> T:
         with asyncio.Runner(loop_factory=lambda: _SimulatedLoop(self.clock)) as runner:
             return runner.run(main)
 

@@ -1,5 +1,5 @@
 # Build from the repository's root: docker build -f deploy/Dockerfile --target misstep .
-FROM python:3.12-slim AS misstep
+FROM python:3.14-slim AS misstep
 RUN useradd --create-home --uid 10001 misstep
 RUN --mount=type=bind,target=/source pip install --no-cache-dir '/source[cluster]'
 USER misstep
@@ -11,7 +11,7 @@ ENTRYPOINT ["misstep"]
 CMD ["serve"]
 
 # Airflow's dependencies clash with Misstep's, so Misstep has an environment of its own here.
-FROM apache/airflow:3.3.2 AS airflow
+FROM apache/airflow:3.4.1-python3.14 AS airflow
 RUN --mount=type=bind,target=/source python -m venv /home/airflow/misstep \
     && PIP_USER=false /home/airflow/misstep/bin/pip install --no-cache-dir '/source[cluster]' \
     && /home/airflow/misstep/bin/python /source/deploy/fetch_model.py

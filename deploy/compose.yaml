@@ -72,7 +72,7 @@ services:
       test: [CMD, curl, -fsS, "http://127.0.0.1:8080/api/v2/monitor/health"]
 
   kafka:
-    image: apache/kafka:4.3.2
+    image: apache/kafka:4.4.0
     restart: unless-stopped
     environment:
       KAFKA_NODE_ID: "1"
@@ -90,7 +90,7 @@ services:
       test: [CMD, /opt/kafka/bin/kafka-broker-api-versions.sh, --bootstrap-server, "kafka:9092"]
 
   elasticsearch:
-    image: elasticsearch:8.19.5
+    image: elasticsearch:9.2.0
     restart: unless-stopped
     environment:
       discovery.type: single-node
@@ -104,7 +104,7 @@ services:
       test: [CMD-SHELL, 'curl -fsS -u "elastic:$$ELASTIC_PASSWORD" "http://127.0.0.1:9200/_cluster/health?wait_for_status=yellow"']
 
   neo4j:
-    image: neo4j:5.26.30
+    image: neo4j:2026.10.2
     restart: unless-stopped
     environment:
       NEO4J_AUTH: neo4j/${NEO4J_PASSWORD:?}

@@ -1,4 +1,4 @@
-"""Downloads the default embedding model into an image, or fails its build."""
+"""Downloads the default embedding model for an image or for CI, and fails if it cannot."""
 
 import sys
 

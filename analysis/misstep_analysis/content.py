@@ -40,12 +40,12 @@ def parsed(value: Any) -> Any:
     if isinstance(value, str) and value.startswith("{'") and len(value) < _LONGEST_REPR:
         try:
             return msgspec.json.decode(_encode(ast.literal_eval(value)))
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
             return value
     if isinstance(value, str) and value[:1] in ("{", "["):
         try:
             return msgspec.json.decode(value)
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError, RecursionError:
             return value
     return value
 

@@ -1,7 +1,6 @@
 """Lists that are worked out from the latest runs at each analysis, and kept for quick reading."""
 
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
 
 from msgspec import Struct
 
@@ -10,12 +9,10 @@ from misstep_analysis.listing import NOTHING_ANALYSED, page_of
 from misstep_storage.collection import Collection
 from misstep_storage.contract import Page, Store
 
-T = TypeVar("T")
-
 _KEY = "all"
 
 
-class Digest(Struct, Generic[T]):
+class Digest[T](Struct):
     items: list[T]
     note: str
 
@@ -23,7 +20,7 @@ class Digest(Struct, Generic[T]):
         return page_of(self.items, limit, cursor, self.note)
 
 
-class KeptDigest(Generic[T]):
+class KeptDigest[T]:
     """One digest in the store. It goes with any trace that it cites, and the next refresh remakes it."""
 
     def __init__(self, store: Store, name: str, digest_type: type[Digest[T]]) -> None:

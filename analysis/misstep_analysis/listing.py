@@ -1,17 +1,14 @@
 """Pages of a list that is kept whole."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 from misstep_storage.contract import Page
 from misstep_storage.cursors import Position, make_cursor, read_cursor
 
-T = TypeVar("T")
-
 NOTHING_ANALYSED = "Nothing has been analysed yet."
 
 
-def page_of(items: Sequence[T], limit: int | None, cursor: str | None, note: str) -> Page[T]:
+def page_of[T](items: Sequence[T], limit: int | None, cursor: str | None, note: str) -> Page[T]:
     start = read_cursor(cursor, tuple[Position])[0] if cursor else 0
     end = len(items) if limit is None else start + limit
     return Page(

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import batched
 
 import msgspec
 from msgspec import Struct
@@ -13,7 +14,6 @@ from misstep_analysis.backlog import diagnose_pending
 from misstep_analysis.patterns.records import LEASE
 from misstep_api.jobs import run_job
 from misstep_api.wiring import Services
-from misstep_storage.batching import batched
 from misstep_storage.cold.archive import folder_of
 from misstep_storage.cold.tiering import cold_lease
 from misstep_storage.collection import Collection

@@ -33,7 +33,7 @@ class Filters:
     release: str | None = None
     pattern: str | None = None
 
-    def resolve(self, services: "Services") -> TraceFilter:
+    def resolve(self, services: Services) -> TraceFilter:
         """The store's form of the filter. Personal ids are looked up by their pseudonyms."""
         return TraceFilter(
             project=self.project or None,
@@ -59,7 +59,7 @@ class Scope:
     since: str | None = None
     until: str | None = None
 
-    def resolve(self, services: "Services") -> TraceFilter:
+    def resolve(self, services: Services) -> TraceFilter:
         return Filters(**asdict(self)).resolve(services)
 
 

@@ -31,7 +31,7 @@ def index_some(services: Services) -> bool:
     return services.store.catch_up(seconds=0)
 
 
-def analyze_and_index(services: Services) -> "AnalysisReport":
+def analyze_and_index(services: Services) -> AnalysisReport:
     """Returns once everything acknowledged so far is diagnosed, grouped and searchable."""
     from misstep_analysis.jobs import analyze
 

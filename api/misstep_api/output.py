@@ -33,7 +33,7 @@ def note(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
-def terminal(*, stderr: bool = False) -> "Console":
+def terminal(*, stderr: bool = False) -> Console:
     """A rich console that reads no markup in what it is given."""
     from rich.console import Console
 

@@ -18,7 +18,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 @pytest.fixture
-def misstep_agent() -> "Agent":
+def misstep_agent() -> Agent:
     """Override it with a function that takes a case, runs your agent and returns the answer."""
     pytest.fail(
         "Define the fixture in conftest.py:\n\n"
@@ -37,7 +37,7 @@ class CaseFile(pytest.File):
         except BadRequest as error:
             raise self.CollectError(str(error)) from None
 
-        def test(misstep_agent: "Agent") -> None:
+        def test(misstep_agent: Agent) -> None:
             if problems := check_case(case, misstep_agent):
                 pytest.fail("\n".join(problems), pytrace=False)
 

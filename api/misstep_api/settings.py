@@ -3,14 +3,12 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta, Struct
 
 from misstep_storage.contract import BadRequest
-
-S = TypeVar("S", bound=Struct)
 
 
 class Settings(Struct, kw_only=True, frozen=True):
@@ -35,7 +33,7 @@ class Settings(Struct, kw_only=True, frozen=True):
         return Path(self.data_dir).expanduser()
 
 
-def from_environment(
+def from_environment[S: Struct](
     settings_type: type[S], prefix: str = "MISSTEP_", environment: Mapping[str, str] = os.environ
 ) -> S:
     """Fills each field from the variable `prefix` + its upper-case name. Lists and maps are JSON."""

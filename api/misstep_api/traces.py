@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from itertools import batched
 
 import msgspec
 
@@ -10,7 +11,6 @@ from misstep_analysis.backlog import diagnose_batch, diagnose_pending, summary_o
 from misstep_analysis.calls import resolve
 from misstep_api.filters import Filters
 from misstep_api.wiring import Services
-from misstep_storage.batching import batched
 from misstep_storage.contract import BadRequest, NotFound, Page, SearchHit, Store, StoredTrace
 from misstep_storage.summary import Summary
 

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from random import Random
-from typing import Any, Literal, Self, TypeVar, cast
+from typing import Any, Literal, Self, cast
 from urllib import parse, request
 
 import msgspec
@@ -19,7 +19,6 @@ from misstep.guards.errors import Unavailable
 from misstep.settings import complete
 from misstep.wrapping import is_async
 
-F = TypeVar("F", bound=Callable[..., Any])
 State = Literal["healthy", "degraded", "down"]
 
 _TIMEOUT_SECONDS = 5.0
@@ -109,7 +108,7 @@ class Advisor:
         )
         return choice
 
-    def protect(
+    def protect[F: Callable[..., Any]](
         self, backup: Callable[..., Any] | None = None, *, name: str | None = None, probe: float = 0.05
     ) -> Callable[[F], F]:
         """A decorator, to go above `@misstep.tool`. `name` is the tool's, if not the function's.

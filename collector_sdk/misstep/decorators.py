@@ -1,12 +1,10 @@
 """`agent`, `tool` and `step`: each is a decorator, with or without arguments, and a block."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, Unpack, cast, overload
+from typing import Any, Unpack, cast, overload
 
 from misstep.live import LiveStep, StepFacts, check_limits, current
 from misstep.wrapping import wrap
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 class Recording:
@@ -17,7 +15,7 @@ class Recording:
     def __init__(self, name: str | None, kind: str, facts: StepFacts) -> None:
         self._name, self._kind, self._facts = name, str(kind), facts
 
-    def __call__(self, function: F) -> F:
+    def __call__[F: Callable[..., Any]](self, function: F) -> F:
         if isinstance(function, staticmethod | classmethod):
             return cast(F, type(function)(self(function.__func__)))
         name = self._name or getattr(function, "__name__", type(function).__name__)
@@ -52,7 +50,9 @@ class StepMaker:
         self._kind = kind
 
     @overload
-    def __call__(self, name: F, *, kind: str | None = None, **facts: Unpack[StepFacts]) -> F: ...
+    def __call__[F: Callable[..., Any]](
+        self, name: F, *, kind: str | None = None, **facts: Unpack[StepFacts]
+    ) -> F: ...
     @overload
     def __call__(
         self, name: str | None = None, *, kind: str | None = None, **facts: Unpack[StepFacts]

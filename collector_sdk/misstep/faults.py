@@ -2,10 +2,6 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import ParamSpec, TypeVar
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 # `misstep.testing` listens here, so that a test fails on what production would only log.
 listeners: list[Callable[[Exception], None]] = []
@@ -26,7 +22,7 @@ def report(where: str, error: Exception) -> None:
     warn_once(where, f"{where} failed, and the program carries on without it.", error)
 
 
-def shielded(function: Callable[P, T]) -> Callable[P, T | None]:
+def shielded[**P, T](function: Callable[P, T]) -> Callable[P, T | None]:
     """The function, returning `None` where it would have raised."""
 
     @wraps(function)

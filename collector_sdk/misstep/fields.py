@@ -16,7 +16,7 @@ def assign(record: Step | TraceInfo, fields: dict[str, Any]) -> None:
             continue
         try:
             value = _fit(value, types[name])
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             name, value = "attributes", {name: value}
         setattr(record, name, record.attributes | value if name == "attributes" else value)
 

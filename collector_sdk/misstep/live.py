@@ -24,15 +24,15 @@ _random = Random()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_random.seed)
 
-current_step: ContextVar["LiveStep | None"] = ContextVar("misstep_step", default=None)
+current_step: ContextVar[LiveStep | None] = ContextVar("misstep_step", default=None)
 # The step that started this thread. A worker started on first use outlives that run, and is then free.
-thread_starter: ContextVar["LiveStep | None"] = ContextVar("misstep_thread_starter", default=None)
+thread_starter: ContextVar[LiveStep | None] = ContextVar("misstep_thread_starter", default=None)
 # The innermost frame of `misstep.guards`. It is declared here so that steps and threads need not import them.
 guard_scope: ContextVar[Any] = ContextVar("misstep_guard_scope", default=None)
 # Each is called with the step and the tokens just counted, whether or not anything is being recorded.
-usage_hooks: list[Callable[["LiveStep", Usage], None]] = []
+usage_hooks: list[Callable[[LiveStep, Usage], None]] = []
 # Each asks a framework which of its steps is running, for those that cannot be made current.
-framework_steps: list[Callable[[], "LiveStep | None"]] = []
+framework_steps: list[Callable[[], LiveStep | None]] = []
 
 
 class StepFacts(TypedDict, total=False):
@@ -49,7 +49,7 @@ class StepFacts(TypedDict, total=False):
     attributes: Mapping[str, Any] | None
 
 
-def current() -> "LiveStep | None":
+def current() -> LiveStep | None:
     """The innermost open step of this thread or task."""
     step = current_step.get()
     while step is not None and step.stale:
@@ -74,7 +74,7 @@ class LiveStep:
 
     __slots__ = ("_token", "data", "displaced", "open", "outermost", "parent", "run", "snapshot", "stale")
 
-    def __init__(self, name: str, kind: str, parent: "LiveStep | None") -> None:
+    def __init__(self, name: str, kind: str, parent: LiveStep | None) -> None:
         step_id = _random.getrandbits(64).to_bytes(8).hex()
         if parent is None:
             run = Run(_random.randbytes(16).hex(), replace(recorder.defaults))
@@ -101,7 +101,7 @@ class LiveStep:
         self.stale = False
 
     @classmethod
-    def remote(cls, trace_id: str, step_id: str, agent: str | None = None) -> "LiveStep":
+    def remote(cls, trace_id: str, step_id: str, agent: str | None = None) -> LiveStep:
         """Stands for a parent in another process. It is never sent."""
         step = cls("", "step", None)
         step.run, step.data = Run(trace_id, TraceInfo(), remote=True), Step(trace_id, step_id, agent=agent)
@@ -123,7 +123,7 @@ class LiveStep:
             assign(self.data, {name: self.snapshot.take(value) for name, value in facts.items()})
 
     @faults.shielded
-    def depends_on(self, *steps: "LiveStep | str") -> None:
+    def depends_on(self, *steps: LiveStep | str) -> None:
         """Says that this step used the results of others."""
         if self.open:
             self.data.depends_on += [step.id if isinstance(step, LiveStep) else str(step) for step in steps]
@@ -226,7 +226,7 @@ class LiveStep:
         try:
             if step is self:
                 return current_step.reset(self._token)
-        except (ValueError, RuntimeError):
+        except ValueError, RuntimeError:
             pass
         self.stale = True
         return None

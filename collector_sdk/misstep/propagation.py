@@ -7,12 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from misstep.live import LiveStep, current, current_step, guard_scope, thread_starter
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 _TRACEPARENT = r"(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})([0-9a-f]{16})-[0-9a-f]{2}(?:-.*)?"
 
@@ -39,7 +36,7 @@ def resume(header: str | None) -> Iterator[None]:
         yield
 
 
-def bind(function: Callable[P, T]) -> Callable[P, T]:
+def bind[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """The function, tied to the caller's context, for a queue or thread that is not followed by itself."""
     context = copy_context()
 
@@ -82,7 +79,7 @@ def follow_threads() -> None:
     threading.Thread.start = start_under_step  # type: ignore[assignment]
 
 
-def _call_under(
+def _call_under[T](
     step: LiveStep | None, scope: object, function: Callable[..., T], /, *args: Any, **kwargs: Any
 ) -> T:
     step_token, scope_token = current_step.set(step), guard_scope.set(scope)

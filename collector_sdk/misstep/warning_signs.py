@@ -52,7 +52,7 @@ def _reports_trouble(result: Any, depth: int = 0) -> bool:
         if not depth and result.lstrip().startswith(("{", "[")):
             try:
                 return _reports_trouble(msgspec.json.decode(result), 1)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 return True
         return not result.strip() or result.endswith(("...", "…")) or bool(_TROUBLE.search(_ends(result)))
     if isinstance(result, dict) and any(result.values()):

@@ -5,14 +5,11 @@
 
 import re
 from functools import cache
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 
 from misstep.model import SCHEMA_VERSION, Batch, Fragment, Record, Step, Update
-
-R = TypeVar("R", bound=Record)
-Envelope = TypeVar("Envelope", Batch, Fragment)
 
 # An escaped backslash and a whole pair are matched too, so that their halves are not taken for lone ones.
 _SURROGATE = re.compile(rb"\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w|(\\ud[89a-f]\w\w)", re.IGNORECASE)
@@ -40,7 +37,7 @@ def decode_fragment(data: bytes | dict[str, Any]) -> tuple[Fragment, list[Reject
     return _decode_envelope(data, Fragment)
 
 
-def decode(data: bytes | dict[str, Any], record: type[R]) -> R:
+def decode[R: Record](data: bytes | dict[str, Any], record: type[R]) -> R:
     """Any one record, such as a `Step`. Raises `WireError`, which names the field at fault."""
     return _decode_exact(data, record) or _convert(_parse(data), record)
 
@@ -58,19 +55,21 @@ def json_schema() -> dict[str, Any]:
     }
 
 
-def _decode_exact(data: bytes | dict[str, Any], record: type[R]) -> R | None:
+def _decode_exact[R: Record](data: bytes | dict[str, Any], record: type[R]) -> R | None:
     try:
         return _decoder(record).decode(data) if isinstance(data, bytes) else msgspec.convert(data, record)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 
 @cache
-def _decoder(record: type[R]) -> msgspec.json.Decoder[R]:
+def _decoder[R: Record](record: type[R]) -> msgspec.json.Decoder[R]:
     return msgspec.json.Decoder(record)
 
 
-def _decode_envelope(data: bytes | dict[str, Any], record: type[Envelope]) -> tuple[Envelope, list[Rejected]]:
+def _decode_envelope[Envelope: (Batch, Fragment)](
+    data: bytes | dict[str, Any], record: type[Envelope]
+) -> tuple[Envelope, list[Rejected]]:
     if exact := _decode_exact(data, record):
         return exact, []
     fields = _parse(data)
@@ -103,7 +102,7 @@ def _parse(data: bytes | dict[str, Any]) -> Any:
         raise WireError("JSON is nested too deeply.") from error
 
 
-def _convert(fields: Any, record: type[R]) -> R:
+def _convert[R: Record](fields: Any, record: type[R]) -> R:
     try:
         return msgspec.convert(_keep_unknown(fields, record), record)
     except ValueError as error:

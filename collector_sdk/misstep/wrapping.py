@@ -1,6 +1,7 @@
 """Wraps functions, coroutines, generators and async generators so that each call is a step."""
 
 import inspect
+from annotationlib import Format
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -64,13 +65,17 @@ def is_async(function: Callable[..., Any]) -> bool:
     return inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__)
 
 
+def parameters_of(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """Annotations are left unresolved, since they may name what only a type checker imports."""
+    try:
+        return list(inspect.signature(function, annotation_format=Format.FORWARDREF).parameters.values())
+    except TypeError, ValueError:
+        return []
+
+
 def _argument_namer(function: Callable[..., Any]) -> Callable[[tuple[Any, ...], dict[str, Any]], Any]:
     """`Signature.bind` would cost more than the rest of the step."""
-    try:
-        parameters = list(inspect.signature(function).parameters.values())
-    except (TypeError, ValueError):
-        parameters = []
-    names = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    names = [each.name for each in parameters_of(function) if each.kind <= each.POSITIONAL_OR_KEYWORD]
     receiver = names[0] if names and names[0] in ("self", "cls") else None
 
     def name_arguments(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:

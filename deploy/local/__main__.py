@@ -16,7 +16,7 @@ search_option = click.option(
     envvar="SEARCH_SERVER",
     default=f"elasticsearch={servers.ELASTICSEARCH_VERSION}",
     show_default=True,
-    help="elasticsearch=VERSION or opensearch=VERSION. SEARCH_JAVA_HOME names a Java for it.",
+    help="elasticsearch=VERSION or opensearch=VERSION.",
 )
 
 

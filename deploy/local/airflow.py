@@ -10,7 +10,7 @@ from pathlib import Path
 from deploy.local import downloads
 from deploy.local.stack import HOST, Process, Stack
 
-AIRFLOW_VERSION = "3.3.2"
+AIRFLOW_VERSION = "3.4.1"
 MISSTEP = str(Path(sys.executable).with_name("misstep"))
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from deploy.local import downloads
 from deploy.local.stack import HOST, Process, Stack
 
-KAFKA_VERSION = "4.3.2"
-NEO4J_VERSION = "5.26.30"
-ELASTICSEARCH_VERSION = "8.19.5"
+KAFKA_VERSION = "4.4.0"
+NEO4J_VERSION = "2026.10.2"
+ELASTICSEARCH_VERSION = "9.2.0"
 
 
 def kafka(stack: Stack) -> None:
@@ -84,6 +84,7 @@ def neo4j(stack: Stack) -> None:
             "dbms.usage_report.enabled": "false",
             "dbms.security.allow_csv_import_from_file_urls": "false",
             "internal.dbms.cypher_ip_blocklist": "0.0.0.0/0,::/0",
+            "db.query.default_language": "CYPHER_25",
             "db.tx_log.preallocate": "false",
         },
     )
@@ -115,7 +116,7 @@ def neo4j(stack: Stack) -> None:
 
 
 def elasticsearch(stack: Stack, version: str) -> None:
-    """Elastic's own build of the server without optional modules. Version 9 needs Java 21 or later."""
+    """Elastic's own build of the server without optional modules."""
     archive = downloads.maven_zip("org.elasticsearch.distribution.integ-test-zip", "elasticsearch", version)
     with zipfile.ZipFile(archive) as files:
         files.extractall(stack.directory("search"))
@@ -150,7 +151,7 @@ def elasticsearch(stack: Stack, version: str) -> None:
 
 
 def opensearch(stack: Stack, version: str) -> None:
-    """The conda-forge build, which has no security plugin. Needs Java 21 or later."""
+    """The conda-forge build, which has no security plugin."""
     prefix = downloads.conda(f"opensearch={version}")
     home = stack.directory("search") / "opensearch"
     shutil.copytree(next(prefix.glob("**/config/opensearch.yml")).parents[1], home)
@@ -210,7 +211,7 @@ def _add_search(stack: Stack, command: list[str], environment: dict[str, str], s
 
 
 def _java_home() -> str:
-    return os.environ.get("SEARCH_JAVA_HOME") or str(Path(downloads.program("java")).resolve().parents[1])
+    return str(Path(downloads.program("java")).resolve().parents[1])
 
 
 def _write_settings(path: Path, settings: dict[str, object], separator: str = "=") -> str:

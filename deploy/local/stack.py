@@ -45,7 +45,7 @@ class Stack(Struct):
     settings: dict[str, str] = {}
 
     @classmethod
-    def create(cls) -> "Stack":
+    def create(cls) -> Stack:
         """An empty stack, with a new password and a certificate for loopback."""
         stack = cls(tempfile.mkdtemp(prefix="misstep-cluster-"), secrets.token_hex(16))
         Path(stack.folder).chmod(0o711)
@@ -65,7 +65,7 @@ class Stack(Struct):
         return stack
 
     @classmethod
-    def load(cls) -> "Stack | None":
+    def load(cls) -> Stack | None:
         path = STATE / "stack.json"
         return msgspec.json.decode(path.read_bytes(), type=cls) if path.exists() else None
 

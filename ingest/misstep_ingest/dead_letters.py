@@ -94,7 +94,7 @@ class DeadLetters:
                 return None
             plain = json.loads(text, object_hook=self._redact_attribute)
             return msgspec.json.encode(self._redactor.value(plain)).decode()
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             return None
 
     def _redact_attribute(self, found: dict[str, Any]) -> dict[str, Any]:

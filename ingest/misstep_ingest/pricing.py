@@ -67,7 +67,7 @@ def _rate_above(rate: Any, start: int) -> float | None:
     return None if rate is None else float(rate)
 
 
-def load_prices() -> "DataSnapshot":
+def load_prices() -> DataSnapshot:
     """The library's price list. The first call takes half a second."""
     from genai_prices.data_snapshot import get_snapshot
 
@@ -75,7 +75,7 @@ def load_prices() -> "DataSnapshot":
 
 
 @lru_cache(maxsize=4096)
-def _find_model(model: str) -> "ModelInfo | None":
+def _find_model(model: str) -> ModelInfo | None:
     # Gateways put the provider in front ("openai/gpt-4o"), and Bedrock has names of its own.
     prefix, _, name = model.rpartition("/")
     for provider, reference in ((prefix.partition("/")[0] or None, name), (None, name), ("aws", name)):

@@ -41,7 +41,7 @@ def _parse(text: str) -> datetime:
         # The defaults differ so that a missing part of the date shows up as a disagreement.
         month_first = parse(default=datetime(2000, 1, 1))
         day_first = parse(default=datetime(2004, 3, 3), dayfirst=not text[:4].isdigit())
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ValueError(f"the time {text[:60]!r} cannot be read; {_ADVICE}") from None
     if month_first != day_first:
         raise ValueError(f"the time {text[:60]!r} is ambiguous; {_ADVICE}")

@@ -4,15 +4,13 @@ import hashlib
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from misstep.model import Fragment, Step, TraceInfo, Update
 from misstep_ingest.rejection import Rejection
 from misstep_ingest.settings import IngestSettings
-
-Item = TypeVar("Item", Step, Update)
 
 MAX_ID_LENGTH = 256
 MAX_NAME_LENGTH = 1000
@@ -92,14 +90,14 @@ def printable(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text.replace("\0", "\u2400"))
 
 
-def _storable(item: Item, settings: IngestSettings) -> tuple[Item, int]:
+def _storable[Item: (Step, Update)](item: Item, settings: IngestSettings) -> tuple[Item, int]:
     if (info := item.trace) and (info.sample_weight or info.business_value or info.feedback):
         _check_range("sample_weight", info.sample_weight, 0, 1e9)
         _check_range("business_value", info.business_value, -1e15, 1e15)
         _check_range("a feedback score", info.feedback.score if info.feedback else None, 0, 1)
     try:
         encoded = _encode(item)
-    except (UnicodeEncodeError, RecursionError):
+    except UnicodeEncodeError, RecursionError:
         encoded = None
     # Counting brackets clears nearly every step without a walk.
     if encoded is None or _count_brackets(encoded) > settings.max_depth:
@@ -160,7 +158,7 @@ def _cut(text: str, longest: int) -> str:
     return f"{kept} [cut from {len(text)} characters, sha256 {digest}]"
 
 
-def _rewritten(item: Item, rewrite: Callable[[str], str]) -> Item:
+def _rewritten[Item: (Step, Update)](item: Item, rewrite: Callable[[str], str]) -> Item:
     def walk(value: Any) -> Any:
         if isinstance(value, str):
             return rewrite(value)

@@ -3,12 +3,10 @@
 import hashlib
 import threading
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 import zstandard
-
-T = TypeVar("T")
 
 
 class _Zstd(threading.local):
@@ -40,5 +38,5 @@ def digest(packed: bytes) -> bytes:
     return hashlib.sha256(packed).digest()[:12]
 
 
-def unpack(packed: bytes, value_type: type[T]) -> T:
+def unpack[T](packed: bytes, value_type: type[T]) -> T:
     return msgspec.json.decode(_zstd.decompress(packed), type=value_type)

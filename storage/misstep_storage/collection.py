@@ -1,19 +1,16 @@
 """Typed access to one collection of a store's documents."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Generic, TypeVar
 
 import msgspec
 
 from misstep_storage.contract import Conflict, Documents, Page, StoreUnavailable
 
-T = TypeVar("T")
-
 _PAGE_SIZE = 1000
 _UPDATE_ATTEMPTS = 50
 
 
-class Collection(Generic[T]):
+class Collection[T]:
     """Values of one type by key.
 
     A value that holds text from traces must cite them, so that erasing a trace removes it. Keep

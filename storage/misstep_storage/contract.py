@@ -3,15 +3,13 @@
 import math
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Generic, Literal, Protocol, TypeVar, get_args
+from typing import Literal, Protocol, get_args
 
 from msgspec import Struct, structs
 
 from misstep.assembly import assemble
 from misstep.model import Fragment, Outcome, Trace
 from misstep_storage.summary import Summary
-
-T = TypeVar("T")
 
 HOUR_NS = 3600 * 10**9
 DAY_NS = 24 * HOUR_NS
@@ -43,7 +41,7 @@ class NotFound(LookupError):
     """No such trace, pattern or record. The message names it."""
 
 
-class Page(Struct, Generic[T], kw_only=True):
+class Page[T](Struct, kw_only=True):
     """Part of a list. `next` is the cursor of the following part, and `note` says what was covered."""
 
     items: list[T]

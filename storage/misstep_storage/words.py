@@ -75,7 +75,7 @@ def _split_non_ascii(match: re.Match[str]) -> str:
 
 def _characters_and_pairs(match: re.Match[str]) -> str:
     run = match[0]
-    return " ".join(["", *run, *map(str.__add__, run, run[1:]), ""])
+    return " ".join(["", *run, *map(str.__add__, run, run[1:], strict=False), ""])
 
 
 class TextQuery:

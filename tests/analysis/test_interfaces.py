@@ -1,5 +1,10 @@
 """Patterns and investigation through the REST API and the command line."""
 
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
 import pytest
 
 from misstep.model import Context, Decision
@@ -112,3 +117,21 @@ def test_background_embedding_waits_until_diagnosis_is_nearly_caught_up(desk, em
     assert passages.embed_recent(desk.store, embedder) == 0
     desk.analyze()
     assert passages.embed_recent(desk.store, embedder) > 0
+
+
+def test_the_hub_is_asked_for_the_model_however_long_its_timeout_is_set(monkeypatch, tmp_path):
+    asked = []
+
+    class EmptyHub(BaseHTTPRequestHandler):
+        def do_HEAD(self):
+            asked.append(self.path)
+            self.send_error(404)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), EmptyHub) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{hub.server_port}")
+        monkeypatch.setenv("HF_HOME", str(tmp_path / "hub"))
+        monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", str(10**9))
+        subprocess.run([sys.executable, "-m", "deploy.fetch_model"], capture_output=True, check=False)
+        hub.shutdown()
+    assert asked[0].endswith("/tokenizer.json")

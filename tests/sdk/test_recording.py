@@ -67,6 +67,20 @@ def test_methods_and_signatures_are_kept(captured):
     assert (Desk.ask.__doc__, str(inspect.signature(Desk.ask))) == ("Asks.", "(self, question, *more)")
 
 
+def test_annotations_may_name_what_is_not_defined_at_run_time(captured):
+    @misstep.tool
+    @guards.idempotent
+    def ship(order: Order, carrier: shipping.Carrier | None = None) -> Receipt[int]:  # noqa: F821
+        shipped.append(order)
+
+    shipped = []
+    with misstep.agent("clerk"):
+        ship("A1")
+        ship(order="A1")
+    assert shipped == ["A1"]
+    assert [step.input for step in captured.steps if step.name == "ship"] == [{"order": "A1"}] * 2
+
+
 def test_an_error_is_recorded_and_raised_unchanged(captured):
     error = ConnectionError("busy")
     error.status_code = 429

@@ -82,11 +82,11 @@ class Node:
             self._arguments = given if isinstance(given, dict) else {} if given is None else {"input": given}
         return self._arguments
 
-    def holds(self, other: "Node") -> bool:
+    def holds(self, other: Node) -> bool:
         """Whether `other` is this step or runs within it."""
         return self.enter <= other.enter < self.leave
 
-    def follows(self, other: "Node") -> bool:
+    def follows(self, other: Node) -> bool:
         """Whether this step began once `other` was over. Clocks get a millisecond's grace."""
         later = self.index > other.index and self.step.start_ns >= other.step.end_ns - 10**6
         return later and not other.holds(self)
@@ -105,7 +105,7 @@ class Run:
     wasted: set[Node] = field(default_factory=set)
 
     @classmethod
-    def of(cls, trace: Trace) -> "Run":
+    def of(cls, trace: Trace) -> Run:
         nodes, turn = [], 0
         for index, step in enumerate(trace.steps):
             nodes.append(Node(step, index, turn))

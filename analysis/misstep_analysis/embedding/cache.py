@@ -2,11 +2,11 @@
 
 import hashlib
 from collections.abc import Mapping
+from itertools import batched
 
 import numpy as np
 
 from misstep_analysis.embedding.models import Embedder, Vectors
-from misstep_storage.batching import batched
 from misstep_storage.collection import Collection
 from misstep_storage.contract import Store
 

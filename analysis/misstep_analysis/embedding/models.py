@@ -20,6 +20,7 @@ NO_MODEL = "none"
 _ONNX_FILE = "onnx/model_quantized.onnx"
 _MOST_TOKENS = 128
 _RETRY_SECONDS = 600
+_LONGEST_HUB_WAIT_SECONDS = 600
 
 log = logging.getLogger(__name__)
 
@@ -69,6 +70,10 @@ def load_embedder(model: str) -> Embedder:
 
 def _load(name: str) -> Encoder:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import constants
+
+    # Analysis waits on this. Also, some mirrors advise a wait so long that the hub's client overflows.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_HUB_WAIT_SECONDS)
     if name.startswith(("Xenova/", "onnx-community/")) or Path(name, _ONNX_FILE).is_file():
         return _load_onnx(name)
     return _load_sentence_transformer(name)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import batched
 
 from misstep_analysis.diagnosis.signatures import UNEXPLAINED
 from misstep_analysis.embedding import Embedder, VectorCache
@@ -11,7 +12,6 @@ from misstep_analysis.grouping.points import Point, family_of, is_one_fault, wor
 from misstep_analysis.grouping.themes import with_themes
 from misstep_analysis.patterns.records import Member, Records, Specimen
 from misstep_analysis.patterns.samples import all_of_the_rare
-from misstep_storage.batching import batched
 from misstep_storage.contract import Store, TraceFilter
 
 _BATCH = 500

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import batched
 
 from msgspec.structs import replace
 
@@ -11,7 +12,6 @@ from misstep_analysis.patterns import lifecycle
 from misstep_analysis.patterns.descriptions import share_sentence
 from misstep_analysis.patterns.model import Pattern, Status, Transition
 from misstep_analysis.patterns.records import LEASE, Decision, Member, Ranking, Records, Standing
-from misstep_storage.batching import batched
 from misstep_storage.contract import BadRequest, NotFound, Page, Store, TraceFilter
 from misstep_storage.lease import lease
 

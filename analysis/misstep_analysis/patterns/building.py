@@ -31,7 +31,7 @@ class Failures:
     first_seen_ns: int
 
     @classmethod
-    def from_all(cls, summaries: list[Summary]) -> "Failures":
+    def from_all(cls, summaries: list[Summary]) -> Failures:
         users, sessions = {one.user_id for one in summaries}, {one.session_id for one in summaries}
         return cls(
             summaries,
@@ -41,7 +41,7 @@ class Failures:
         )
 
     @classmethod
-    def sampled(cls, store: Store, fingerprints: Sequence[str], size: int) -> "Failures":
+    def sampled(cls, store: Store, fingerprints: Sequence[str], size: int) -> Failures:
         where = TraceFilter(signatures=tuple(fingerprints))
         hours = store.tally(where, ["hour"], sums=())
         days: Counter[int] = Counter()

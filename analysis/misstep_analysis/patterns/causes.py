@@ -33,7 +33,7 @@ class _Contrast:
     all_successes: int
     q_value: float = 1.0
 
-    def within(self, failures: int, successes: int) -> "_Contrast":
+    def within(self, failures: int, successes: int) -> _Contrast:
         return _Contrast(
             self.fact,
             self.failures & failures,

@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from itertools import batched
 
 from msgspec.structs import replace
 
@@ -14,7 +15,6 @@ from misstep_analysis.patterns.impact import score
 from misstep_analysis.patterns.records import Member, Ranking, Records, Standing
 from misstep_analysis.patterns.samples import all_of_the_rare
 from misstep_analysis.patterns.trends import Trends
-from misstep_storage.batching import batched
 from misstep_storage.contract import Store, Tally, TraceFilter
 from misstep_storage.summary import Summary
 
@@ -115,7 +115,7 @@ class Publisher:
                     id=key, digest=digests[key], opened_ns=0, count=pattern.count, impact=pattern.impact
                 )
 
-    def _failures(self, pattern_ids: list[str]) -> Iterator[tuple[str, Failures]]:
+    def _failures(self, pattern_ids: Collection[str]) -> Iterator[tuple[str, Failures]]:
         small: list[str] = []
         for pattern_id in pattern_ids:
             group = self._groups[pattern_id]

@@ -1,10 +1,10 @@
 """Bounded samples of summaries, so that analysis costs the same however much is stored."""
 
 from collections.abc import Iterator, Sequence
+from itertools import batched
 
 from msgspec.structs import replace
 
-from misstep_storage.batching import batched
 from misstep_storage.contract import HOUR_NS, Store, Tally, TraceFilter
 from misstep_storage.summary import Summary
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import batched
 from random import Random
 
 from misstep.testing import capture
@@ -16,7 +17,6 @@ from misstep_analysis.cases.stubs import Stubs
 from misstep_analysis.diagnosis import diagnose
 from misstep_analysis.replay.faults import Injection, Kind, seen_in_production
 from misstep_analysis.replay.resilience import Played, Resilience, assess
-from misstep_storage.batching import batched
 from misstep_storage.contract import BadRequest, Store, TraceFilter
 from misstep_storage.summary import Summary
 

@@ -25,7 +25,7 @@ class Group:
     def __str__(self) -> str:
         return f"{self.rate:.0%} of {len(self.runs):,} runs"
 
-    def beats(self, other: "Group") -> bool:
+    def beats(self, other: Group) -> bool:
         """Whether it succeeds more often beyond doubt, and not for being given other requests."""
         enough = min(len(self.runs), len(other.runs)) >= _LEAST_RUNS
         return enough and self.low > other.high and self._asked_alike(other)
@@ -34,7 +34,7 @@ class Group:
     def _words(self) -> Counter[str]:
         return Counter(word for run in self.runs for word in words(run.task))
 
-    def _asked_alike(self, other: "Group") -> bool:
+    def _asked_alike(self, other: Group) -> bool:
         mine, theirs = len(self.runs), len(other.runs)
         return not any(
             abs(self._words[word] / mine - other._words[word] / theirs) >= _TELLING_GAP

@@ -117,7 +117,8 @@ def _limits(usual: Calls, later: Calls, p95: float) -> NDArray[np.float64]:
         if len(near) >= _LEAST_AT_AN_HOUR:
             by_hour[hour] = max(p95, np.percentile(near, 95))
     drift = np.minimum(1 + _DRIFT_AN_HOUR * (later["at_ns"] - first_ns) / HOUR_NS, _MOST_DRIFT)
-    return _SLOW * np.where(on_first_day, p95 * drift, by_hour[_hour_of_day(later)])
+    expected: NDArray[np.float64] = np.where(on_first_day, p95 * drift, by_hour[_hour_of_day(later)])
+    return _SLOW * expected
 
 
 def _hour_of_day(calls: Calls) -> NDArray[np.int64]:

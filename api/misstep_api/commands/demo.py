@@ -51,7 +51,7 @@ def demo(serve: bool, runs: int, seed: int, port: int, as_json: bool) -> None:
 
 
 @contextmanager
-def _demo_services(port: int) -> Iterator["Services"]:
+def _demo_services(port: int) -> Iterator[Services]:
     """Embedded and on loopback, whatever deployment the environment describes."""
     from tempfile import TemporaryDirectory
 

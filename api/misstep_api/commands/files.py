@@ -79,7 +79,7 @@ def diagnose(as_json: bool, **reading: Any) -> None:
     _finish(imported)
 
 
-def _report(services: Services, imported: "Imported", as_json: bool) -> None:
+def _report(services: Services, imported: Imported, as_json: bool) -> None:
     from misstep_analysis.jobs import analyze
     from misstep_api.pattern_tables import print_report
     from misstep_api.traces import with_patterns
@@ -98,7 +98,7 @@ def _report(services: Services, imported: "Imported", as_json: bool) -> None:
     )
 
 
-def _read(paths: tuple[Path, ...], **options: Any) -> Iterator["Fragment | Problem | Skipped"]:
+def _read(paths: tuple[Path, ...], **options: Any) -> Iterator[Fragment | Problem | Skipped]:
     from misstep_ingest.files import ReadOptions, list_files, read_paths
     from misstep_ingest.settings import IngestSettings
 
@@ -108,13 +108,13 @@ def _read(paths: tuple[Path, ...], **options: Any) -> Iterator["Fragment | Probl
         yield from read_paths(paths, ReadOptions(**options, limits=from_environment(IngestSettings)), advance)
 
 
-def _require_traces(imported: "Imported") -> None:
+def _require_traces(imported: Imported) -> None:
     if not imported.trace_ids:
         _finish(imported)
         raise click.ClickException("no traces were found")
 
 
-def _finish(imported: "Imported") -> None:
+def _finish(imported: Imported) -> None:
     if skipped := imported.skipped:
         note(f"Passed over what holds no traces: {', '.join(skipped[:3])}{', ...' * (len(skipped) > 3)}")
     if problems := imported.problems:

@@ -82,11 +82,11 @@ def review(as_json: bool) -> None:
         click.echo(printable(f"Reviewed {report.reviewed} patterns. {report.note or ''}".strip()))
 
 
-def _brief(side: "Side | None") -> str:
+def _brief(side: Side | None) -> str:
     return f"{side.name}: {(side.output or side.input)[:80]}" if side else ""
 
 
-def _print_matches(page: "Page[Match]") -> None:
+def _print_matches(page: Page[Match]) -> None:
     rows = [(f"{one.score:.2f}", one.trace_id, one.step_id or "task", one.text) for one in page.items]
     print_table(["Score", "Trace", "Step", "Text"], rows)
     note(page.note or "")

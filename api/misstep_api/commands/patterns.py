@@ -42,7 +42,7 @@ def analyze(as_json: bool) -> None:
 @cursor_option
 @json_option
 def list_patterns(
-    status: "Status | None", limit: int, cursor: str | None, as_json: bool, **filters: Any
+    status: Status | None, limit: int, cursor: str | None, as_json: bool, **filters: Any
 ) -> None:
     """List failure patterns, greatest impact first."""
     from misstep_api.pattern_tables import print_report
@@ -105,7 +105,7 @@ def split(pattern_id: str, variants: tuple[str, ...], as_json: bool) -> None:
     _show(lambda book: book.split(pattern_id, variants), as_json)
 
 
-def _show(action: Callable[["PatternBook"], "Pattern"], as_json: bool) -> None:
+def _show(action: Callable[[PatternBook], Pattern], as_json: bool) -> None:
     from misstep_api.pattern_tables import print_pattern
 
     with open_services() as services:

@@ -14,7 +14,7 @@ from misstep_api.wiring import open_services
 if TYPE_CHECKING:
     from misstep_analysis.reports import Format
 
-_BY_SUFFIX: dict[str, "Format"] = {".html": "html", ".htm": "html", ".json": "json"}
+_BY_SUFFIX: dict[str, Format] = {".html": "html", ".htm": "html", ".json": "json"}
 
 
 @click.command()
@@ -30,9 +30,7 @@ _BY_SUFFIX: dict[str, "Format"] = {".html": "html", ".htm": "html", ".json": "js
 )
 @scope_options
 @json_option
-def report(
-    day: str | None, output: Path | None, format_: "Format | None", as_json: bool, **scope: Any
-) -> None:
+def report(day: str | None, output: Path | None, format_: Format | None, as_json: bool, **scope: Any) -> None:
     """Write a report as HTML, Markdown or JSON.
 
     With a DAY such as 2027-01-31, the scheduled report of that day.

@@ -80,7 +80,7 @@ def replay(
     speed: float,
     concurrency: int,
     fault_rate: float,
-    kinds: tuple["Kind", ...],
+    kinds: tuple[Kind, ...],
     burst: int,
     seed: int,
     as_json: bool,
@@ -139,7 +139,7 @@ def releases(before: str | None, after: str | None, project: str | None, as_json
     )
 
 
-def _import_agent(name: str) -> "Agent":
+def _import_agent(name: str) -> Agent:
     import pkgutil
     import sys
 
@@ -153,7 +153,7 @@ def _import_agent(name: str) -> "Agent":
     return agent
 
 
-def _print_resilience(result: "Resilience") -> None:
+def _print_resilience(result: Resilience) -> None:
     click.echo(
         f"{result.runs:,} runs in {result.seconds:g} s; P50 {result.p50_ms:g} ms, P95 {result.p95_ms:g} ms; "
         f"longest wait for a worker {result.longest_delay_seconds:g} s.\n"

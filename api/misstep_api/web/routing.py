@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Annotated, Any, NamedTuple, TypeVar, cast
+from typing import Annotated, Any, NamedTuple, cast
 
 import msgspec
 from fastapi import APIRouter, Depends, Query, Request, Response
@@ -12,8 +12,6 @@ from starlette.concurrency import run_in_threadpool
 from misstep_api.web.access import Access, Gate
 from misstep_api.wiring import Services
 from misstep_storage.contract import BadRequest
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 MAX_JSON_BODY_BYTES = 1024 * 1024
 
@@ -47,16 +45,24 @@ class Router:
         self.routes = APIRouter(prefix=prefix, tags=[tag])
         self.operations: list[Operation] = []
 
-    def get(self, path: str, *, access: Access = "read", **options: Any) -> Callable[[F], F]:
+    def get[F: Callable[..., Any]](
+        self, path: str, *, access: Access = "read", **options: Any
+    ) -> Callable[[F], F]:
         return functools.partial(self._add, "get", path, access, options)
 
-    def post(self, path: str, *, access: Access = "admin", **options: Any) -> Callable[[F], F]:
+    def post[F: Callable[..., Any]](
+        self, path: str, *, access: Access = "admin", **options: Any
+    ) -> Callable[[F], F]:
         return functools.partial(self._add, "post", path, access, options)
 
-    def delete(self, path: str, *, access: Access = "admin", **options: Any) -> Callable[[F], F]:
+    def delete[F: Callable[..., Any]](
+        self, path: str, *, access: Access = "admin", **options: Any
+    ) -> Callable[[F], F]:
         return functools.partial(self._add, "delete", path, access, options)
 
-    def _add(self, method: str, path: str, access: Access, options: dict[str, Any], function: F) -> F:
+    def _add[F: Callable[..., Any]](
+        self, method: str, path: str, access: Access, options: dict[str, Any], function: F
+    ) -> F:
         signature = inspect.signature(function, eval_str=True)
         body_type, parameters = None, []
         for parameter in signature.parameters.values():

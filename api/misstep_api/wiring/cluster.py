@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+from msgspec import Struct
 
-from misstep_api.settings import S
 from misstep_api.wiring.services import Probe, Services
 from misstep_ingest.kafka.settings import KafkaSettings
 from misstep_ingest.settings import IngestSettings
@@ -87,25 +87,25 @@ class ClusterServices(Services):
         yield "neo4j", lambda: self._neo4j.version()
 
     @cached_property
-    def _topics(self) -> "Topics":
+    def _topics(self) -> Topics:
         from misstep_ingest.kafka.topics import Topics
 
         return self._owned(Topics(self._kafka))
 
     @cached_property
-    def _producer(self) -> "Producer":
+    def _producer(self) -> Producer:
         from misstep_ingest.kafka.producer import Producer
 
         return self._owned(Producer(self._kafka, self._topics))
 
     @cached_property
-    def _elastic(self) -> "ElasticStore":
+    def _elastic(self) -> ElasticStore:
         from misstep_storage.elastic.store import ElasticStore
 
         return ElasticStore(self._search, self.archive, requeued=self.announce_changed)
 
     @cached_property
-    def _neo4j(self) -> "Neo4jGraph":
+    def _neo4j(self) -> Neo4jGraph:
         from misstep_api.graph_source import StoreSource
         from misstep_storage.graph.contract import GraphLimits
         from misstep_storage.graph.neo4j.graph import Neo4jGraph
@@ -115,12 +115,12 @@ class ClusterServices(Services):
         return self._owned(Neo4jGraph(self._neo4j_settings, source, limits))
 
     @cached_property
-    def _fed_graph(self) -> "FedGraph":
+    def _fed_graph(self) -> FedGraph:
         from misstep_ingest.kafka.graph_feed import FedGraph
 
         return FedGraph(self._neo4j, self._topics, self._kafka)
 
-    def _server_settings(self, settings_type: type[S], prefix: str) -> S:
+    def _server_settings[S: Struct](self, settings_type: type[S], prefix: str) -> S:
         """Checks the certificate files, as each client would report a missing one as a failure to connect."""
         settings = self.configured(settings_type, prefix)
         for name, path in msgspec.structs.asdict(settings).items():
@@ -134,7 +134,7 @@ class ClusterServices(Services):
     def _open_sink(self) -> Sink:
         return self._producer
 
-    def _open_graph(self) -> "Graph":
+    def _open_graph(self) -> Graph:
         return self._fed_graph
 
     def _ingest_settings(self) -> IngestSettings:

@@ -60,7 +60,7 @@ class EmbeddedServices(Services):
     def _open_sink(self) -> Sink:
         return self.store
 
-    def _open_graph(self) -> "Graph":
+    def _open_graph(self) -> Graph:
         from misstep_api.graph_source import StoreSource
         from misstep_storage.graph.contract import GraphLimits
         from misstep_storage.graph.embedded.graph import EmbeddedGraph

@@ -7,9 +7,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, Self, TypeVar, TypeVarTuple
+from typing import TYPE_CHECKING, Protocol, Self
 
-from misstep_api.settings import S, Settings, from_environment
+from msgspec import Struct
+
+from misstep_api.settings import Settings, from_environment
 from misstep_storage.cold.archive import Archive
 from misstep_storage.cold.objects import Folder
 from misstep_storage.collection import Collection
@@ -30,10 +32,6 @@ class _Closable(Protocol):
     def close(self) -> None: ...
 
 
-C = TypeVar("C", bound=_Closable)
-A = TypeVarTuple("A")
-T = TypeVar("T")
-
 # Says what it found, or raises what is wrong.
 Probe = Callable[[], str]
 
@@ -51,7 +49,7 @@ class Services(ABC):
         self.settings = self.configured(Settings)
         self.sidecar: Sidecar | None = None
 
-    def configured(self, settings_type: type[S], prefix: str = "MISSTEP_") -> S:
+    def configured[S: Struct](self, settings_type: type[S], prefix: str = "MISSTEP_") -> S:
         """A feature's own settings."""
         return from_environment(settings_type, prefix, self._environment)
 
@@ -63,7 +61,7 @@ class Services(ABC):
         with contextlib.closing(Sidecar(self._environment)) as self.sidecar:
             yield
 
-    def offload(self, task: Callable[["Services", *A], T], *arguments: *A) -> T:
+    def offload[*A, T](self, task: Callable[[Services, *A], T], *arguments: *A) -> T:
         """Runs heavy work in the sidecar if there is one, and otherwise here."""
         return self.sidecar.run(task, *arguments) if self.sidecar else task(self, *arguments)
 
@@ -72,7 +70,7 @@ class Services(ABC):
         return self._owned(self._open_store())
 
     @cached_property
-    def graph(self) -> "Graph":
+    def graph(self) -> Graph:
         return self._owned(self._open_graph())
 
     @cached_property
@@ -84,7 +82,7 @@ class Services(ABC):
         return Archive(Folder(self.settings.data_path / "cold"))
 
     @cached_property
-    def redactor(self) -> "Redactor":
+    def redactor(self) -> Redactor:
         from misstep.redaction import Redactor
 
         return Redactor((self.settings.redaction_key or self.secret("redaction_key")).encode())
@@ -95,28 +93,28 @@ class Services(ABC):
         return kept.get(name) or kept.update(name, lambda value: value or secrets.token_hex(32))
 
     @cached_property
-    def preparer(self) -> "Preparer":
+    def preparer(self) -> Preparer:
         from misstep_ingest.preparing import Preparer
 
         return Preparer(self.redactor, self._ingest_settings())
 
     @cached_property
-    def pipeline(self) -> "Pipeline":
+    def pipeline(self) -> Pipeline:
         return self.pipeline_into(self._open_sink())
 
-    def pipeline_into(self, sink: Sink) -> "Pipeline":
+    def pipeline_into(self, sink: Sink) -> Pipeline:
         from misstep_ingest.pipeline import Pipeline
 
         return Pipeline(sink, self.store.documents, self.preparer)
 
     @cached_property
-    def embedder(self) -> "Embedder":
+    def embedder(self) -> Embedder:
         from misstep_analysis.embedding import load_embedder
 
         return load_embedder(self.settings.embedding_model)
 
     @cached_property
-    def patterns(self) -> "PatternBook":
+    def patterns(self) -> PatternBook:
         from misstep_analysis.patterns import PatternBook
 
         return PatternBook(self.store)
@@ -148,14 +146,14 @@ class Services(ABC):
     def _open_sink(self) -> Sink: ...
 
     @abstractmethod
-    def _open_graph(self) -> "Graph": ...
+    def _open_graph(self) -> Graph: ...
 
-    def _ingest_settings(self) -> "IngestSettings":
+    def _ingest_settings(self) -> IngestSettings:
         from misstep_ingest.settings import IngestSettings
 
         return self.configured(IngestSettings)
 
-    def _owned(self, part: C) -> C:
+    def _owned[C: _Closable](self, part: C) -> C:
         self._closing.callback(part.close)
         return part
 

@@ -21,7 +21,7 @@ class Span:
     output: object = None
     error: tuple[str, str] | None = None
     finish: str = "stop"
-    children: list["Span"] = field(default_factory=list)
+    children: list[Span] = field(default_factory=list)
     span_id: str = ""
 
 

@@ -23,7 +23,7 @@ class Parcel(Struct):
     def count(self) -> int:
         return len(self.steps) + len(self.updates)
 
-    def halves(self) -> list["Parcel"]:
+    def halves(self) -> list[Parcel]:
         steps, updates = (len(self.steps) + 1) // 2, len(self.updates) // 2
         return [
             Parcel(steps=self.steps[:steps], updates=self.updates[:updates]),

@@ -130,7 +130,7 @@ class Spool:
             return msgspec.json.decode(entry.content or (self._folder / entry.name).read_bytes(), type=Parcel)
         except FileNotFoundError:  # Another process has delivered it.
             return Parcel()
-        except (PermissionError, ValueError):
+        except PermissionError, ValueError:
             return None
 
 

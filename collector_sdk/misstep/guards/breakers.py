@@ -10,7 +10,7 @@ from misstep.guards.circuit import Circuit, State
 from misstep.guards.deadlines import remaining
 from misstep.guards.errors import BudgetExceeded, Errors, Unavailable, matcher, require
 from misstep.guards.frames import Frame, enclosing, note
-from misstep.guards.guard import BlockGuard, F, Function
+from misstep.guards.guard import BlockGuard, Function
 from misstep.guards.partitions import Partitions, Per
 from misstep.guards.retries import patience
 
@@ -28,7 +28,7 @@ class Passage(Frame):
     failed = False
     _era, _probing, _waited = -1, False, False
 
-    def __init__(self, guard: "Breaker", name: str) -> None:
+    def __init__(self, guard: Breaker, name: str) -> None:
         self._guard, self._name, self._circuit = guard, name, guard.circuits.mine()
 
     def __enter__(self) -> Self:
@@ -168,7 +168,7 @@ class Cap(Breaker):
 
 
 @overload
-def breaker(function: F, /) -> F: ...
+def breaker[F: Function](function: F, /) -> F: ...
 @overload
 def breaker(
     *,

@@ -35,7 +35,7 @@ class Checkpoints:
                 stored = json.loads(path.read_bytes())
                 if stored["version"] == _VERSION:
                     return decode(stored["result"])
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             pass
         except Exception as error:
             note("checkpoint_unreadable")
@@ -52,7 +52,7 @@ class Checkpoints:
         else:
             note("checkpoint_saved", of=name)
 
-    def claim(self, key: object) -> "Claim":
+    def claim(self, key: object) -> Claim:
         return Claim(self._path(key), self._keep)
 
     def delete(self) -> None:
@@ -90,7 +90,7 @@ class Claim:
                 os.utime(self._path, (time.time(), time.time() + self._keep))
             try:
                 os.lockf(self._descriptor, os.F_TLOCK, 0)
-            except (BlockingIOError, PermissionError):
+            except BlockingIOError, PermissionError:
                 return True
         return False
 

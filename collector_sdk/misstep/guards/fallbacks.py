@@ -5,21 +5,18 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Generic, ParamSpec, TypeVar, overload
+from typing import Any, overload
 
 from misstep.guards.errors import Degraded, Errors, matcher
 from misstep.guards.frames import Frame, enclosing, note
-from misstep.guards.guard import F, Function, Guard
+from misstep.guards.guard import Function, Guard
 from misstep.guards.streams import primed, primed_async, streaming, streaming_async
 from misstep.live import current
 from misstep.wrapping import is_async
 
-P = ParamSpec("P")
-T = TypeVar("T")
-
 
 @dataclass(frozen=True, slots=True)
-class Partial(Generic[T]):
+class Partial[T]:
     """A result that says whether it is whole, and if not, why."""
 
     value: T | None
@@ -148,7 +145,7 @@ def fallback(alternative: Function, *, on: Errors = Exception) -> Fallback:
 
 
 @overload
-def optional(function: F, /) -> F: ...
+def optional[F: Function](function: F, /) -> F: ...
 @overload
 def optional(*, default: object = None, on: Errors = Exception) -> Optional: ...
 def optional(function: Any = None, /, *, default: object = None, on: Errors = Exception) -> Any:
@@ -157,11 +154,11 @@ def optional(function: Any = None, /, *, default: object = None, on: Errors = Ex
 
 
 @overload
-def best_effort(  # type: ignore[overload-overlap]
+def best_effort[**P, T](  # type: ignore[overload-overlap]
     function: Callable[P, Coroutine[Any, Any, T]],
 ) -> Callable[P, Coroutine[Any, Any, Partial[T]]]: ...
 @overload
-def best_effort(function: Callable[P, T]) -> Callable[P, Partial[T]]: ...
+def best_effort[**P, T](function: Callable[P, T]) -> Callable[P, Partial[T]]: ...
 def best_effort(function: Function) -> Function:
     """Returns a `Partial`: the whole result, or after an error the last `progress`, flagged incomplete."""
     return _BestEffort()(function)

@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from misstep.live import current, guard_scope
 from misstep.propagation import in_daemon
 from misstep.recorder import Run
 
-T = TypeVar("T", bound="Frame")
-
 
 class Frame:
     """One passage through a guard. As a block it is the innermost frame."""
 
-    outer: "Frame | None" = None
+    outer: Frame | None = None
     # The deadlines and budgets from the root down to here.
-    limits: tuple["Limit", ...] = ()
+    limits: tuple[Limit, ...] = ()
     open = False
     # A limit that ran out still binds the work that its block left running.
     tripped = False
@@ -86,7 +84,7 @@ class Limit(Frame):
         raise NotImplementedError
 
 
-def enclosing(kind: type[T]) -> Iterator[T]:
+def enclosing[T: Frame](kind: type[T]) -> Iterator[T]:
     """The open frames of this kind around the caller, innermost first."""
     frame = guard_scope.get()
     while frame is not None:

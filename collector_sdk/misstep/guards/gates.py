@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping, Sized
-from typing import Any, TypeVar
+from typing import Any
 
 from misstep.guards.errors import Degraded, require
 from misstep.guards.frames import note
@@ -12,7 +12,6 @@ from misstep.guards.truncation import is_cut_off
 from misstep.snapshot import Snapshot
 from misstep.wrapping import is_async
 
-T = TypeVar("T")
 Terms = Iterable[str] | Callable[..., Iterable[str]]
 
 _CITATION = re.compile(
@@ -40,7 +39,7 @@ class Gate(Guard):
         self._covers = covers if callable(covers) else _listed(covers)
         self._scorer, self._at_least = scorer, at_least
 
-    def check(self, result: T, /, *args: Any, **kwargs: Any) -> T:
+    def check[T](self, result: T, /, *args: Any, **kwargs: Any) -> T:
         """Returns the result, or raises `Degraded`. Other arguments go to a `covers` that is a function."""
         return self._passed(result, "The step", args, kwargs)
 
@@ -64,7 +63,7 @@ class Gate(Guard):
 
         return call
 
-    def _passed(self, result: T, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
+    def _passed[T](self, result: T, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
         self._follow_rules(result, name, args, kwargs)
         if self._scorer:
             self._require_score(self._scorer(result), result, name)

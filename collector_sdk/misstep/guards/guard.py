@@ -4,7 +4,7 @@ import inspect
 from collections.abc import AsyncGenerator, Callable, Generator
 from contextlib import aclosing
 from functools import wraps
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, cast
 
 from misstep import propagation
 from misstep.generators import Turns, owned, relay_async_generator, relay_generator
@@ -13,8 +13,6 @@ from misstep.live import current_step, guard_scope
 from misstep.wrapping import is_async
 
 Function = Callable[..., Any]
-F = TypeVar("F", bound=Function)
-T = TypeVar("T", bound=Frame)
 
 _MADE_BY = "_misstep_guard"
 
@@ -22,7 +20,7 @@ _MADE_BY = "_misstep_guard"
 class Guard:
     """A decorator whose result is the same sort of function as it was given."""
 
-    def __call__(self, function: F) -> F:
+    def __call__[F: Function](self, function: F) -> F:
         if isinstance(function, staticmethod | classmethod):
             return cast(F, type(function)(self(function.__func__)))
         if not callable(function):
@@ -59,7 +57,7 @@ class Guard:
         return Guard._generator(self, function, name)
 
 
-class BlockGuard(Guard, Generic[T]):
+class BlockGuard[T: Frame](Guard):
     """A guard that runs each call or block in one frame. Any number of threads and tasks may share it."""
 
     def __init__(self) -> None:

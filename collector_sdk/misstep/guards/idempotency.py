@@ -7,7 +7,7 @@ from typing import Any, overload
 
 from misstep.generators import owned
 from misstep.guards.frames import note, own_run
-from misstep.guards.guard import F, Function, Guard
+from misstep.guards.guard import Function, Guard
 from misstep.guards.keys import Arguments, Handle, Identity, value_key
 from misstep.guards.memo import Execution, Memo, private_copy
 from misstep.guards.waiting import Signal
@@ -141,7 +141,7 @@ def _reuse(execution: Execution, name: str) -> Any:
 
 
 @overload
-def idempotent(function: F, /) -> F: ...
+def idempotent[F: Function](function: F, /) -> F: ...
 @overload
 def idempotent(*, key: Function | None = None) -> Idempotent: ...
 def idempotent(function: Any = None, /, *, key: Function | None = None) -> Any:

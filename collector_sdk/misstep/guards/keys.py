@@ -8,6 +8,8 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from misstep.wrapping import parameters_of
+
 # Gives the key of an object that has no value to compare, such as a client, or a method's `self`.
 Handle = Callable[[object], Hashable]
 
@@ -36,10 +38,7 @@ class Arguments:
     """Keys the calls of one function, however their arguments are passed."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        try:
-            parameters = list(inspect.signature(function).parameters.values())
-        except (TypeError, ValueError):
-            parameters = []
+        parameters = parameters_of(function)
         self._positional = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
         named = [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
         self._defaults = {each.name: each.default for each in named}

@@ -35,11 +35,11 @@ class Execution(Frame):
     def __init__(self, memo: Memo, key: Hashable, name: str) -> None:
         self._memo, self._key, self._name = memo, key, name
 
-    def claim(self) -> "Execution":
+    def claim(self) -> Execution:
         """This one if it is the first for its key, and otherwise the first."""
         return self._memo.executions.setdefault(self._key, self)
 
-    def finished_before(self) -> "Execution | None":
+    def finished_before(self) -> Execution | None:
         return self._memo.executions.get(self._key) or (self if self.restore() else None)
 
     def publish(self, result: Any) -> None:
@@ -104,7 +104,7 @@ class Execution(Frame):
         for signal in self._waiters:
             signal.send()
 
-    def __enter__(self) -> "Execution":
+    def __enter__(self) -> Execution:
         try:
             return Frame.__enter__(self)
         except BaseException as error:

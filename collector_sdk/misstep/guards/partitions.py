@@ -3,20 +3,19 @@
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 from threading import Lock
-from typing import Any, Generic, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 from misstep.guards.frames import Frame, enclosing, own_run
 from misstep.live import LiveStep, current
 
-T = TypeVar("T")
 Level = Literal["process", "run", "conversation", "chain"]
 Per = Level | Callable[[], Hashable]
 
 _MOST_KEYS = 10_000
-_named: dict[tuple[object, ...], "Partitions[Any]"] = {}
+_named: dict[tuple[object, ...], Partitions[Any]] = {}
 
 
-class Partitions(Generic[T]):
+class Partitions[T]:
     """One state for each run, conversation, chain or key. Those unused for longest are forgotten."""
 
     def __init__(self, per: Per, make: Callable[[], T]) -> None:
@@ -27,7 +26,7 @@ class Partitions(Generic[T]):
         self._keyed: OrderedDict[Hashable, T] = OrderedDict()
         self._lock = Lock()
 
-    def or_named(self, name: str | None, *options: object) -> "Partitions[T]":
+    def or_named(self, name: str | None, *options: object) -> Partitions[T]:
         """Guards made alike under one name are one guard, so a block can make its guard in place."""
         if name is None:
             return self

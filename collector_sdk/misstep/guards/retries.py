@@ -9,7 +9,7 @@ from misstep.guards import clock
 from misstep.guards.deadlines import remaining
 from misstep.guards.errors import DeadlineExceeded, Errors, Stopped, lineage, matcher, require
 from misstep.guards.frames import Frame, enclosing, note
-from misstep.guards.guard import F, Function, Guard, follow_threads
+from misstep.guards.guard import Function, Guard, follow_threads
 from misstep.guards.server_hints import asked_wait
 from misstep.guards.streams import primed, primed_async, streaming, streaming_async
 
@@ -25,7 +25,7 @@ class Attempt(Frame):
 
     wait: float | None = None
 
-    def __init__(self, guard: "Retry", name: str | None, number: int) -> None:
+    def __init__(self, guard: Retry, name: str | None, number: int) -> None:
         self.guard, self._name, self.number = guard, name, number
         self._started_ns, self._background = perf_counter_ns(), sys.exception()
 
@@ -146,7 +146,7 @@ def patience() -> float:
 
 
 @overload
-def retry(function: F, /) -> F: ...
+def retry[F: Function](function: F, /) -> F: ...
 @overload
 def retry(*, on: Errors = Exception, attempts: int = 3, wait: float = 0.1, max_wait: float = 60) -> Retry: ...
 def retry(

@@ -50,7 +50,7 @@ def _is_shielded(task: asyncio.Task[Any]) -> bool:
 def follow(loop_type: Any) -> None:
     """Wraps `create_task` of asyncio's loops, or of this class if it is another loop, such as uvloop's.
 
-    Python 3.11 cannot say which context a task runs in, so tasks have to be noted as they are made.
+    Searching all tasks at each expiry would be quadratic, and would miss those of another loop.
     """
     if loop_type is not asyncio.BaseEventLoop and issubclass(loop_type, asyncio.BaseEventLoop | None):
         follow(asyncio.BaseEventLoop)

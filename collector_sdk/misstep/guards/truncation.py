@@ -35,6 +35,6 @@ def _is_left_open(text: str) -> bool:
         return text.count("```") % 2 == 1
     try:
         json.JSONDecoder().raw_decode(text.lstrip())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return True
     return False

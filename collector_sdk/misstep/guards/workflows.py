@@ -17,7 +17,7 @@ from misstep.settings import state_dir
 
 _LONGEST_KEEP = 100 * 365 * 86400
 # Blocks that are open under one id at the same time share their running calls.
-_visits: dict[Path, list["Visit"]] = {}
+_visits: dict[Path, list[Visit]] = {}
 _lock = Lock()
 
 

@@ -1,17 +1,15 @@
 """Records the Messages calls of an Anthropic client."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from misstep.integrations.clients import instrument
 from misstep.integrations.messages import Message, field, finish_reason, message, thinking, tool_call
 from misstep.live import LiveStep
 
-C = TypeVar("C")
-
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
-def wrap_anthropic(client: C) -> C:
+def wrap_anthropic[C](client: C) -> C:
     """Returns the same client, sync or async. Each model call that it makes is now an `llm` step."""
     return instrument(client, {"/v1/messages": _Messages})
 

@@ -5,13 +5,11 @@ import weakref
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import wraps
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from misstep import faults
 from misstep.live import LiveStep, check_limits, current
 from misstep.recorder import recorder
-
-C = TypeVar("C")
 
 
 class Dialect(Protocol):
@@ -28,7 +26,7 @@ class Dialect(Protocol):
     def read(self, reply: Any, step: LiveStep) -> None: ...
 
 
-def instrument(client: C, dialects: Mapping[str, Callable[[], Dialect]]) -> C:
+def instrument[C](client: C, dialects: Mapping[str, Callable[[], Dialect]]) -> C:
     """Records the client's calls to the paths that end in a key of `dialects`. Twice is the same as once."""
     target: Any = client
     if "request" in vars(target):
@@ -52,7 +50,7 @@ def instrument(client: C, dialects: Mapping[str, Callable[[], Dialect]]) -> C:
     return client
 
 
-def _begin(options: Any, dialects: Mapping[str, Callable[[], Dialect]]) -> "_Call | None":
+def _begin(options: Any, dialects: Mapping[str, Callable[[], Dialect]]) -> _Call | None:
     check_limits()
     path, body = str(options.url).partition("?")[0], options.json_data
     dialect = next((make() for ending, make in dialects.items() if path.endswith(ending)), None)

@@ -1,18 +1,16 @@
 """Records the Chat Completions and Responses calls of an OpenAI client, or of any compatible server."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from misstep.integrations.clients import instrument
 from misstep.integrations.messages import Message, field, finish_reason, message, tool_call
 from misstep.live import LiveStep
 
-C = TypeVar("C")
-
 # Compatible servers differ on where they put the model's reasoning.
 _REASONING = ("reasoning_content", "reasoning")
 
 
-def wrap_openai(client: C) -> C:
+def wrap_openai[C](client: C) -> C:
     """Returns the same client, sync or async. Each model call that it makes is now an `llm` step."""
     return instrument(client, {"/chat/completions": _Chat, "/responses": _Responses})
 

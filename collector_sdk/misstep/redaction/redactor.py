@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from hashlib import blake2b
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw
@@ -40,8 +40,6 @@ _LONG_TEXT, _FEW_ARGUMENTS = 512, 4
 _encode = msgspec.json.Encoder().encode
 # Floats stay as they were written, so that 19.90 does not become 19.9.
 _decode = msgspec.json.Decoder(float_hook=Raw).decode
-
-R = TypeVar("R", bound=Record)
 
 
 class Rule(NamedTuple):
@@ -126,7 +124,7 @@ class Redactor:
             return False
         try:
             data = b"\n".join([_encode(value), *map(str.encode, texts)]) if texts else _encode(value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return False
         # Addresses are the commonest find and the cheapest, and spare the other searches.
         emails: list[Span] = []
@@ -149,7 +147,7 @@ class Redactor:
         digest.update((value.lower() if kind == "email" else value).encode(errors="replace"))
         return f"<{kind}#{digest.hexdigest().translate(_HEX_TO_LETTERS)}>"
 
-    def _record(self, record: R) -> R:
+    def _record[R: Record](self, record: R) -> R:
         for name in record.__struct_fields__:
             value = getattr(record, name)
             # In a field that is typed as a number, a placeholder would not be valid.

@@ -148,5 +148,5 @@ def _is_text_part(part: Any) -> bool:
 def _python_literal(text: str) -> Any:
     try:
         return structured(as_text(ast.literal_eval(text)))
-    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+    except ValueError, SyntaxError, TypeError, MemoryError, RecursionError:
         return text

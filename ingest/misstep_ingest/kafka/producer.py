@@ -1,6 +1,7 @@
 """Writes to the topics, and returns only once Kafka has everything."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import batched
 
 import msgspec
 from kafka import KafkaProducer
@@ -9,7 +10,6 @@ from misstep.model import Batch, Fragment
 from misstep_ingest.kafka.client import Client
 from misstep_ingest.kafka.settings import KafkaSettings
 from misstep_ingest.kafka.topics import Topics
-from misstep_storage.batching import batched
 
 _USUAL_MESSAGE_BYTES = 512 * 1024
 _DELIVERY_SECONDS = 8

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import batched
 
-from misstep_storage.batching import batched
 from misstep_storage.cold.archive import Archive, folder_of
 from misstep_storage.collection import Collection
 from misstep_storage.contract import Store, StoredTrace, partition_of

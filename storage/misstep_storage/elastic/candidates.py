@@ -6,9 +6,9 @@ half as much as reading its trace, and most parts fail the check when the words 
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import batched
 from typing import NamedTuple
 
-from misstep_storage.batching import batched
 from misstep_storage.cursors import Position, make_cursor, read_cursor
 from misstep_storage.elastic.connection import UNSTORED, Connection, Json
 from misstep_storage.elastic.parts import NEWEST_FIRST, Parts

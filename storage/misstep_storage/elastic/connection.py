@@ -3,13 +3,13 @@
 import dataclasses
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import batched
 from typing import Any, NamedTuple
 
 import msgspec
 from elastic_transport import JsonSerializer, Transport, TransportError
 from elastic_transport.client_utils import basic_auth_to_header, url_to_node_config
 
-from misstep_storage.batching import batched
 from misstep_storage.contract import BadRequest, StoreUnavailable
 from misstep_storage.elastic.settings import SearchSettings
 

@@ -1,8 +1,8 @@
 """Filters and totals as Elasticsearch queries over the traces index."""
 
 from collections.abc import Sequence
+from itertools import batched
 
-from misstep_storage.batching import batched
 from misstep_storage.contract import Audience, Dimension, Measure, Tally, TraceFilter
 from misstep_storage.elastic.connection import Connection, Json
 from misstep_storage.facets import tags_wanted
@@ -69,5 +69,5 @@ def audience(connection: Connection, index: str, where: TraceFilter) -> Audience
 
 
 def _any_tag(tags: list[str]) -> Json:
-    chunks = list(batched(tags, _MAX_TERMS)) or [[]]
+    chunks = list(batched(tags, _MAX_TERMS)) or [()]
     return {"bool": {"should": [{"terms": {"tags": chunk}} for chunk in chunks]}}

@@ -6,12 +6,12 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import batched
 
 from msgspec.structs import replace
 
 from misstep.assembly import merge
 from misstep.model import Fragment
-from misstep_storage.batching import batched
 from misstep_storage.codec import unpack
 from misstep_storage.cold.reading import with_cold_copies
 from misstep_storage.contract import (

@@ -154,7 +154,7 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        except sqlite3.IntegrityError, sqlite3.ProgrammingError:
             raise
         except sqlite3.DatabaseError as error:
             raise StoreUnavailable(f"the store {self._path or 'in memory'} failed: {error}") from error

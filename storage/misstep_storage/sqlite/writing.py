@@ -2,10 +2,10 @@
 
 import sqlite3
 from collections.abc import Sequence
+from itertools import batched
 from typing import NamedTuple
 
 from misstep.model import Fragment
-from misstep_storage.batching import batched
 from misstep_storage.codec import digest, pack_many, unpack
 from misstep_storage.contract import MEASURES, partition_of
 from misstep_storage.facets import measures_of, tags_of

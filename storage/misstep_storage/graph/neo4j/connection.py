@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import neo4j
 from neo4j.exceptions import ConfigurationError, DriverError, Neo4jError
@@ -10,8 +10,6 @@ from neo4j.exceptions import ConfigurationError, DriverError, Neo4jError
 from misstep_storage.contract import BadRequest, StoreUnavailable
 from misstep_storage.graph.neo4j import statements
 from misstep_storage.graph.neo4j.settings import Neo4jSettings
-
-T = TypeVar("T")
 
 _RETRY_SECONDS = 5
 
@@ -54,7 +52,7 @@ class Connection:
         except (DriverError, Neo4jError, OSError) as error:
             raise StoreUnavailable(f"Neo4j failed: {getattr(error, 'message', error)}") from error
 
-    def transact(self, work: Callable[..., T], *arguments: Any) -> T:
+    def transact[T](self, work: Callable[..., T], *arguments: Any) -> T:
         """Calls `work` with a transaction on the writer, and again after a deadlock or a change of leader."""
         with self.session() as session:
             if not self._prepared:

@@ -2,11 +2,11 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from itertools import batched
 from typing import Any
 
 import neo4j
 
-from misstep_storage.batching import batched
 from misstep_storage.contract import BadRequest, StoreUnavailable, TraceFilter
 from misstep_storage.graph.contract import GraphLimits, GraphReply, GraphSource
 from misstep_storage.graph.neo4j import statements
@@ -66,7 +66,7 @@ class Neo4jGraph:
     def close(self) -> None:
         self._connection.close()
 
-    def _write(self, trace_ids: list[str], size: int) -> list[Failure]:
+    def _write(self, trace_ids: Sequence[str], size: int) -> list[Failure]:
         failures = []
         for batch in batched(trace_ids, size):
             try:
@@ -79,7 +79,7 @@ class Neo4jGraph:
                     failures += self._write(batch, max(min(fitting, len(batch) // 2), 1))
         return failures
 
-    def _write_long_trace(self, alone: list[str]) -> list[Failure]:
+    def _write_long_trace(self, alone: Sequence[str]) -> list[Failure]:
         """One that Neo4j has no memory for must not hold up every trace behind it."""
         try:
             return self._connection.transact(self._replace, alone, None)
@@ -90,7 +90,7 @@ class Neo4jGraph:
             return []
 
     def _replace(
-        self, transaction: neo4j.ManagedTransaction, trace_ids: list[str], most_steps: int | None
+        self, transaction: neo4j.ManagedTransaction, trace_ids: Sequence[str], most_steps: int | None
     ) -> list[Failure]:
         # The store is read only once the traces are locked, so the last writer has the latest content.
         [held] = transaction.run(statements.LOCK, trace_ids=trace_ids).value()

@@ -5,8 +5,8 @@ Each pattern node lists the fingerprints whose traces are linked to it, so every
 
 import threading
 from collections.abc import Iterable, Sequence
+from itertools import batched
 
-from misstep_storage.batching import batched
 from misstep_storage.graph.contract import GraphSource
 from misstep_storage.graph.neo4j import statements
 from misstep_storage.graph.neo4j.connection import Connection
