@@ -82,6 +82,9 @@ def neo4j(stack: Stack) -> None:
             "dbms.ssl.policy.bolt.base_directory": tls,
             "dbms.ssl.policy.bolt.client_auth": "NONE",
             "dbms.usage_report.enabled": "false",
+            "dbms.fleet_manager.enabled": "false",
+            # It would announce itself to the whole local network.
+            "server.fleet_discovery.enabled": "false",
             "dbms.security.allow_csv_import_from_file_urls": "false",
             "internal.dbms.cypher_ip_blocklist": "0.0.0.0/0,::/0",
             "db.query.default_language": "CYPHER_25",
@@ -101,7 +104,7 @@ def neo4j(stack: Stack) -> None:
     stack.processes["neo4j"] = Process(
         [
             *java,
-            "org.neo4j.server.CommunityEntryPoint",
+            "org.neo4j.server.Neo4jCommunity",
             f"--home-dir={home}",
             f"--config-dir={home}",
             "--console-mode",
