@@ -14,7 +14,7 @@ from misstep_analysis.diagnosis import ranking
 from misstep_analysis.diagnosis.ranking.features import describe_steps
 from misstep_analysis.diagnosis.summaries import examine
 
-_C = 0.1
+_PENALTY = 10
 _ROUNDS = 4
 # What is believed of any run before seeing data: a step that acts, asserts or precedes trouble is a likelier
 # origin than one that relays, asks or repeats. The sum is one more feature, so that a belief keeps some
@@ -65,7 +65,7 @@ def train(logs: list[Labelled], steps: list[list[tuple[int, dict[str, float]]]])
         emphasis = np.concatenate(
             [r / r.sum() * share for r, (_, share) in zip(rivals, differences, strict=True)]
         )
-        model = LogisticRegression(C=_C, fit_intercept=False)
+        model = LogisticRegression(alpha=_PENALTY, fit_intercept=False)
         model.fit(np.vstack([pairs, -pairs]), [1] * len(pairs) + [0] * len(pairs), np.tile(emphasis, 2) / 2)
         weights = basis @ model.coef_[0]
     return {
