@@ -8,7 +8,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from misstep.model import Context, Decision
-from misstep_analysis.investigation import passages
+from misstep_analysis.investigation import passages, search
+from misstep_storage.contract import TraceFilter
 from tests.analysis.runs import agent, failure, fragment, llm, step, success, tool
 
 HOSTILE = "[bold red]x[/nope] \x1b[2J"
@@ -135,3 +136,22 @@ def test_the_hub_is_asked_for_the_model_however_long_its_timeout_is_set(monkeypa
         subprocess.run([sys.executable, "-m", "deploy.fetch_model"], capture_output=True, check=False)
         hub.shutdown()
     assert asked[0].endswith("/tokenizer.json")
+
+
+def test_searches_of_a_full_store_embed_the_likeliest_texts_first_and_forget_what_is_erased(desk, embedder):
+    desk.succeed(passages.RECENT)
+    tasks = {f"t-{n}": f"water plant number {n}" for n in range(20)} | {"lamp": "return the broken desk lamp"}
+    desk.store.write([asked(trace_id, task, llm()) for trace_id, task in tasks.items()])
+    desk.analyze()
+
+    def found(query):
+        return search.search(desk.store, embedder, query, TraceFilter(), 3)
+
+    assert "not embedded yet" in found("lamp").note
+    assert found("faulty light").items[0].trace_id == "lamp"
+    passages.embed_recent(desk.store, embedder)
+    first = found("faulty light")
+    assert "not embedded yet" not in first.note
+    assert found("faulty light") == first
+    desk.store.erase(["lamp"])
+    assert "lamp" not in [match.trace_id for match in found("faulty light").items]

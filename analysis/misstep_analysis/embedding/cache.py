@@ -1,7 +1,7 @@
 """Keeps each text's vector in the store, so that no text is embedded twice."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import batched
 
 import numpy as np
@@ -11,6 +11,7 @@ from misstep_storage.collection import Collection
 from misstep_storage.contract import Store
 
 _BATCH = 500
+_MOST_RECALLED = 10_000
 
 
 class VectorCache:
@@ -26,23 +27,31 @@ class VectorCache:
 
         With a `budget`, only the first so many new texts are embedded, and the rest are left out.
         """
-        packed: dict[str, bytes] = {}
-        for texts in batched(sources, _BATCH):
-            keys = {self._key(text): text for text in texts}
-            packed |= {keys[key]: value for key, value in self._stored.get_many(list(keys)).items()}
-        for texts in batched([text for text in sources if text not in packed][:budget], _BATCH):
-            fresh = dict(zip(texts, map(_pack, self._embedder.embed(texts)), strict=True))
-            self._stored.put_many(
-                {self._key(text): value for text, value in fresh.items()},
-                {self._key(text): [sources[text]] for text in fresh},
-            )
+        keys = {text: self._key(text) for text in sources}
+        packed = self._load(keys.values())
+        for texts in batched([text for text in sources if keys[text] not in packed][:budget], _BATCH):
+            vectors = zip(texts, self._embedder.embed(texts), strict=True)
+            fresh = {keys[text]: _pack(vector) for text, vector in vectors}
+            self._stored.put_many(fresh, {keys[text]: [sources[text]] for text in texts})
             packed |= fresh
             self.embedded += len(fresh)
-        if not packed:
-            return {}
-        matrix = np.frombuffer(b"".join(packed.values()), dtype=np.int8).reshape(len(packed), -1)
-        vectors = matrix.astype(np.float32)
-        return dict(zip(packed, vectors / np.linalg.norm(vectors, axis=1, keepdims=True), strict=True))
+        return _unpack(keys, packed)
+
+    def recalled(self, texts: Iterable[str]) -> dict[str, Vectors]:
+        """The vectors that exist already. They stay in memory, since each search wants much the same ones."""
+        keys, memory = {text: self._key(text) for text in texts}, self._embedder.recalled
+        packed = {key: found for key in keys.values() if (found := memory.get(key))}
+        loaded = self._load(key for key in keys.values() if key not in packed)
+        if len(memory) > _MOST_RECALLED:
+            memory.clear()
+        memory |= loaded
+        return _unpack(keys, packed | loaded)
+
+    def _load(self, keys: Iterable[str]) -> dict[str, bytes]:
+        packed: dict[str, bytes] = {}
+        for batch in batched(keys, _BATCH):
+            packed |= self._stored.get_many(batch)
+        return packed
 
     def _key(self, text: str) -> str:
         return hashlib.blake2b(f"{self._embedder.name}\n{text}".encode(), digest_size=12).hexdigest()
@@ -50,3 +59,11 @@ class VectorCache:
 
 def _pack(vector: Vectors) -> bytes:
     return bytes(np.round(vector * 127 / np.abs(vector).max()).astype(np.int8).tobytes())
+
+
+def _unpack(keys: Mapping[str, str], packed: Mapping[str, bytes]) -> dict[str, Vectors]:
+    found = {text: packed[key] for text, key in keys.items() if key in packed}
+    if not found:
+        return {}
+    matrix = np.frombuffer(b"".join(found.values()), dtype=np.int8).reshape(len(found), -1).astype(np.float32)
+    return dict(zip(found, matrix / np.linalg.norm(matrix, axis=1, keepdims=True), strict=True))

@@ -32,6 +32,8 @@ class Embedder:
         self.name = name
         # Why there is no model, once `available` has said so.
         self.problem = "the embedding model is switched off" if name == NO_MODEL else ""
+        # Packed vectors by a hash of their text, for `VectorCache`.
+        self.recalled: dict[str, bytes] = {}
         self._encode: Encoder | None = None
         self._next_try = float("inf") if name == NO_MODEL else 0.0
         self._lock = threading.Lock()

@@ -13,7 +13,7 @@ from misstep_analysis.diagnosis.profiles import ANY_VALUE, category
 from misstep_analysis.diagnosis.run import Node
 from misstep_analysis.diagnosis.summaries import examine
 from misstep_analysis.embedding import Embedder
-from misstep_analysis.investigation.passages import Passage, likeness
+from misstep_analysis.investigation.passages import Passage, latest, likeness
 from misstep_storage.contract import NotFound, Store, TraceFilter
 from misstep_storage.summary import Summary
 
@@ -57,8 +57,8 @@ def nearest_success(store: Store, embedder: Embedder, summary: Summary) -> str:
     """The success that was asked most nearly the same and took most nearly the same path."""
     tools = [summary.signature.tool] if summary.signature and summary.signature.tool else []
     filters = [TraceFilter(outcome="success", project=summary.project, tool=tool) for tool in (*tools, None)]
-    found = {one.trace_id: one for where in filters for one in store.summaries(where, _CANDIDATES)}
-    successes = [one for one in found.values() if one.trace_id != summary.trace_id]
+    found = latest(store, filters, _CANDIDATES)
+    successes = [one for one in found if one.trace_id != summary.trace_id]
     if not successes:
         raise NotFound(f"project {summary.project} has no successful run to compare with")
     tasks = [Passage(one.trace_id, None, one.task or one.name) for one in successes]

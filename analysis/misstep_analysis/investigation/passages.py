@@ -1,7 +1,10 @@
 """The texts that search by meaning covers, and how they are scored against a query."""
 
+import math
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 
 from msgspec.structs import replace
@@ -21,7 +24,7 @@ _LENGTH = 300
 _BACKGROUND_BUDGET = 1000
 _QUERY_BUDGET = 150
 # A store with more runs than are covered has a server, which embeds in the background and must answer fast.
-_BUSY_QUERY_BUDGET = 8
+_BUSY_QUERY_BUDGET, _BUSY_QUERY_SECONDS = 8, 0.03
 
 
 @dataclass(slots=True)
@@ -35,8 +38,14 @@ class Passage:
 
 def recent_passages(store: Store, where: TraceFilter) -> dict[str, list[Passage]]:
     """By trace, the latest failures first: the run's task, and what the origin of a failure said."""
-    failures = () if where.outcome else store.summaries(replace(where, outcome="failure"), RECENT)
-    return {one.trace_id: list(_from_summary(one)) for one in chain(failures, store.summaries(where, RECENT))}
+    filters = [where] if where.outcome else [replace(where, outcome="failure"), where]
+    return {one.trace_id: list(_from_summary(one)) for one in latest(store, filters, RECENT)}
+
+
+def latest(store: Store, filters: Iterable[TraceFilter], limit: int) -> list[Summary]:
+    """Up to `limit` runs for each filter in turn, each run once."""
+    found = store.summaries_of_each([(where, limit) for where in filters])
+    return list({one.trace_id: one for one in chain.from_iterable(found)}.values())
 
 
 def _from_summary(summary: Summary) -> Iterator[Passage]:
@@ -61,10 +70,10 @@ def embed_recent(store: Store, embedder: Embedder) -> int:
     if store.backlog() > RECENT:
         return 0  # The runs that await diagnosis are about to displace these.
     sources = _sources(chain.from_iterable(recent_passages(store, TraceFilter()).values()))
-    cache = VectorCache(store, embedder)
+    kept = VectorCache(store, embedder)
     if sources and embedder.available():
-        cache.vectors(sources, _BACKGROUND_BUDGET)
-    return cache.embedded
+        kept.vectors(sources, _BACKGROUND_BUDGET)
+    return kept.embedded
 
 
 def likeness(
@@ -76,20 +85,30 @@ def likeness(
     """
     asked = words(query)
     sources = _sources(passages)
-    scores = {text: overlap(asked, words(text)) ** 0.5 for text in sources}
+    by_words = cache(lambda text: overlap(asked, words(text)) ** 0.5)
+    scores: dict[str, float] = {}
     if not sources or not embedder.available():
         note = f"Texts were compared by their words, as {embedder.problem}." if sources else ""
     elif UNSPACED_RUN.search(query) and not embedder.multilingual:
         note = f"Texts were compared by their words, as {embedder.name} reads only English."
     else:
+        kept = VectorCache(store, embedder)
+        vectors = kept.recalled(sources)
         # Texts that share words with the query are the first to be embedded.
-        ordered = {text: sources[text] for text in sorted(sources, key=lambda text: -scores[text])}
-        vectors = VectorCache(store, embedder).vectors(ordered, _BUSY_QUERY_BUDGET if busy else _QUERY_BUDGET)
+        new = sorted((text for text in sources if text not in vectors), key=by_words, reverse=True)
+        began = time.perf_counter()
         wanted = embedder.embed([query])[0]
-        scores |= {text: float(vector @ wanted) for text, vector in vectors.items()}
+        budget = _affordable(time.perf_counter() - began) if busy else _QUERY_BUDGET
+        vectors |= kept.vectors({text: sources[text] for text in new[:budget]})
+        scores = {text: float(vector @ wanted) for text, vector in vectors.items()}
         waiting = len(sources) - len(vectors)
         note = f"{waiting:,} texts are not embedded yet, and were compared by their words." if waiting else ""
-    return [scores[passage.text] for passage in passages], note
+    return [scores[one.text] if one.text in scores else by_words(one.text) for one in passages], note
+
+
+def _affordable(seconds_for_query: float) -> int:
+    """A processor without int8 instructions, or a loaded one, takes several times as long for each text."""
+    return min(math.ceil(_BUSY_QUERY_SECONDS / seconds_for_query), _BUSY_QUERY_BUDGET)
 
 
 def _sources(passages: Iterable[Passage]) -> dict[str, str]:

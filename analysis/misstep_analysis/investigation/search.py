@@ -63,8 +63,8 @@ def similar_failures(store: Store, embedder: Embedder, summary: Summary, limit: 
     pattern_id = book.pattern_ids([fingerprint]).get(fingerprint)
     kin = tuple(book.fingerprints(pattern_id)) if pattern_id else (fingerprint,)
     filters = (TraceFilter(signatures=kin), TraceFilter(outcome="failure"))
-    found = {one.trace_id: one for where in filters for one in store.summaries(where, passages.RECENT // 2)}
-    others = [(one, one.origin) for one in found.values() if one.origin and one.trace_id != summary.trace_id]
+    found = passages.latest(store, filters, passages.RECENT // 2)
+    others = [(one, one.origin) for one in found if one.origin and one.trace_id != summary.trace_id]
     origins = [Passage(one.trace_id, origin.step_id, origin.text or one.name) for one, origin in others]
     tasks = [Passage(one.trace_id, None, one.task or one.name) for one, _ in others]
     busy = len(found) >= passages.RECENT // 2
